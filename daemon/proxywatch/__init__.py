@@ -1,0 +1,1 @@
+"""Follows web-proxy logs, alerts on unwanted destinations and proposes what the blocklist missed."""

@@ -1,0 +1,3 @@
+from proxywatch.cli.app import main
+
+main()

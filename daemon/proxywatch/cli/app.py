@@ -1,0 +1,36 @@
+"""The `proxywatch` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from proxywatch.errors import ProxywatchError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"proxywatch {version('proxywatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Follows web-proxy logs, alerts on unwanted destinations and proposes what the blocklist missed."""
+
+
+def main() -> None:
+    # The matrices are small, and idle BLAS threads spin on cores that polars needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="proxywatch")
+    except ProxywatchError as error:
+        print(f"proxywatch: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,0 +1,1 @@
+"""Decides which requests are worth an alert: lists, the network and the detector set."""

@@ -1,0 +1,1 @@
+"""Turns the minutes around each detection into proposals. No I/O and no clock."""

@@ -1,0 +1,1 @@
+"""Turns lines of any dialect into one frame of requests. No I/O and no clock."""

@@ -1,0 +1,1 @@
+"""The daemon around the engine: its loop, signals, systemd and metrics."""

@@ -1,0 +1,1 @@
+"""What outlives the process: the SQLite state and the alert log."""

@@ -1,0 +1,1 @@
+"""Finds log files, follows them and hands out each whole line once."""
