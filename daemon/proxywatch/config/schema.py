@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -92,3 +93,8 @@ class Config(Section):
     @property
     def model_path(self) -> Path:
         return self.model or self.state_dir / "model.npz"
+
+    def options_for(self, log: Path) -> LogOptions:
+        """Returns the options of the source that a file belongs to, or else of the first: it may be an old copy."""
+        name = str(log.absolute())
+        return next((source for source in self.sources if fnmatchcase(name, str(source.path))), self.sources[0])

@@ -1,0 +1,90 @@
+"""How far a log has been read, and how to know that log again under any name, inode or compression."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from hashlib import blake2b
+
+from proxywatch.tail.content import Content, GzipContent
+from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
+
+MARK_BYTES = 2048
+_RUNGS = [256 << power for power in range(32)]
+_CHEAP_TO_INFLATE = 1 << 20
+_HEADER = re.compile(rb"\s*$|(\xef\xbb\xbf)?#|.*#(Software|Version|Date|Fields):")
+
+Mark = tuple[int, str]  # an offset, and the digest of the bytes just before it
+
+
+def digest(data: bytes) -> str:
+    return blake2b(data, digest_size=8).hexdigest()
+
+
+class Match(Enum):
+    CONTINUES = auto()  # the file holds all that was read, and perhaps more
+    SHORTER = auto()  # the file agrees as far as it goes
+    SAME = auto()  # the file is what was read, gzipped
+    DIFFERS = auto()
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    id: str = ""
+    opening: str = ""  # the digest of the header and the first line after it
+    path: str = ""  # where the log was last read: a hint, never its identity
+    offset: int = 0
+    size: int = 0  # the most that the log was known to hold
+    marks: tuple[Mark, ...] = ()  # at each doubling of the offset, and at the offset itself
+    context: str = ""  # what the parser must remember, such as the #Fields in force
+    mid_line: bool = False
+    history_end: int = 0
+
+    def advanced(self, lead: bytes, raw: bytes, length: int, context: str, mid_line: bool = False) -> "Bookmark":
+        """Moves past `length` bytes of `raw`. `lead` is the bytes just before `raw`."""
+        offset = self.offset + length
+
+        def mark(end: int) -> Mark:
+            used = end - self.offset
+            return end, digest((lead + raw[max(0, used - MARK_BYTES) : used])[-MARK_BYTES:])
+
+        kept = [old for old in self.marks if old[0] in _RUNGS]
+        added = [mark(rung) for rung in _RUNGS if self.offset < rung < offset]
+        marks = (*kept, *added, mark(offset))
+        return replace(self, offset=offset, marks=marks, context=context, mid_line=mid_line)
+
+    def follows(self, lead: bytes) -> bool:
+        """Whether these are the bytes that were read last."""
+        return not self.marks or digest(lead) == self.marks[-1][1]
+
+    def match(self, content: Content) -> Match:
+        for end, expected in self.marks:
+            if end > _CHEAP_TO_INFLATE and self._is_gzipped_as(content):
+                return Match.SAME
+            found = bytes_before(content, end)
+            if len(found) < min(end, MARK_BYTES):
+                return Match.SHORTER
+            if digest(found) != expected:
+                return Match.DIFFERS
+        return Match.CONTINUES
+
+    def _is_gzipped_as(self, content: Content) -> bool:
+        return isinstance(content, GzipContent) and content.declared_size() == self.offset % (1 << 32)
+
+
+def bytes_before(content: Content, end: int) -> bytes:
+    return content.read(max(0, end - MARK_BYTES), min(end, MARK_BYTES))
+
+
+def read_opening(content: Content, final: int) -> str | Cut:
+    """Returns the digest of a log's opening, or the cut that it got stuck at if there is no such line yet."""
+    offset, opening = 0, b""
+    while len(opening) < LEAST_READ:
+        cut = cut_lines(content.read(offset, LEAST_READ), 4096, False, final - offset)
+        if not cut.length:
+            return cut
+        for line in cut.lines.split(b"\n")[:-1]:
+            opening += line + b"\n"
+            if not _HEADER.match(line):
+                return digest(opening[:4096])
+        offset += cut.length
+    return digest(opening[:4096])
