@@ -1,0 +1,92 @@
+"""The forms that a line of a blocklist or allowlist takes."""
+
+import polars as pl
+
+from proxywatch.addresses import ADDRESS, IPV4, canonical_range
+from proxywatch.distinct import rewrite_unusual
+from proxywatch.hosts import canonical_hosts
+
+# `example.com##.advert` is no name with a comment: it hides an element of that site's pages.
+_COMMENT = r"^\s*(?:[#;!]|//|\[(?i:adblock)).*|\s(?:[#;]|//).*"
+_HOSTS_FILE_ADDRESS = r"^(?:[0-9]+\.[0-9.]+|[0-9a-f]*:[0-9a-f:]+(?:%[a-z0-9]+)?)[ \t]+"
+_HOSTS_FILE_OWN = r"^(?:localhost(?:[46]?\.localdomain[46]?|[46])?|local|broadcasthost|ip6-[a-z]+|0\.0\.0\.0)$"
+# What stands before and after the host in Squid's, ISA's and AdBlock's forms, and in a URL.
+_BEFORE = r"^(?:\|\||\|?(?:[a-z][a-z0-9+.-]*:)?//(?:[^/?#]*@)?)?(?:\*?\.)?"
+_AFTER = r"(?:\^\|?(?:\$(?:important|all|doc|document))?|/\*?)$"
+_RANGE = r"^(?:[0-9.]+|[0-9a-f]*:[0-9a-f:.]*)/[0-9.]+$"
+
+# Why a line that gave no entry can't be used. The first match wins.
+_PROBLEMS = {
+    r"^@@": "an AdBlock exception; put the name in an allowlist",
+    r"#[@?$%]?#|\^.*\$|^/.*/$": "an AdBlock rule that does not block a whole site",
+    _RANGE: "not a valid range",
+    r"^[0-9.]+ ?- ?[0-9.]+$": "a span of addresses; write it as a CIDR range",
+    r"^[0-9.]+$": "not a valid address",
+    r"\x{fffd}": "not UTF-8 text",
+    r"^(?:[a-z]+://|\|\|)?[^\s/?,;]+[/?][^/]": "a URL with a path does not list its whole site",
+    r"[\s,;]": "more than one value on the line",
+    r"\*": "a wildcard is only understood as *.example.com",
+    r"^[a-z0-9_-]+$": "a single word; to list a whole top-level domain, put a dot before it",
+}
+
+
+def read_entries(lines: pl.DataFrame) -> pl.DataFrame:
+    """Takes `line` and `text`. Gives `line`, `text`, `host` and `ip` for each entry; both are null if it is unusable."""
+    text = pl.col("text")
+    lines = _tidy(lines).filter(text != "")
+    in_hosts_file = text.str.contains(_HOSTS_FILE_ADDRESS)
+    names = lines.filter(in_hosts_file).with_columns(text.str.replace(_HOSTS_FILE_ADDRESS, ""))
+    names = names.with_columns(text.str.replace_all("\t", " ", literal=True).str.split(" "))
+    names = names.explode("text", empty_as_null=False).filter((text != "") & ~text.str.contains(_HOSTS_FILE_OWN))
+    lines = pl.concat([lines.filter(~in_hosts_file), names]).sort("line", maintain_order=True)
+    entries = _read_values(lines, pl.col("target").str.replace(_AFTER, ""))
+    # A stray word, such as a column's title, must not list a top-level domain.
+    is_word = ~pl.col("host").str.contains(".", literal=True) & ~text.str.contains(r"^(?:\*?\.|\|\|)")
+    return entries.with_columns(pl.when(~is_word).then("host"))
+
+
+def read_destinations(texts: pl.Series) -> pl.DataFrame:
+    """Gives `host` and `ip` for each text. Here a URL stands for its host, whatever its path."""
+    text = pl.col("text")
+    lines = _tidy(texts.cast(pl.String).to_frame("text")).with_columns(text.str.replace(_HOSTS_FILE_ADDRESS, ""))
+    found = _read_values(lines, pl.col("target").str.replace(r"[/?#^\\].*", ""))
+    return found.select("host", pl.when(~pl.col("ip").str.contains("/", literal=True)).then("ip"))
+
+
+def explain_unusable(text: pl.Expr) -> pl.Expr:
+    reasons = (pl.when(text.str.contains(sign)).then(pl.lit(reason)) for sign, reason in _PROBLEMS.items())
+    return pl.coalesce(*reasons, pl.lit("not a host name, address or range"))
+
+
+def _tidy(lines: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text").str.strip_prefix("\ufeff").str.replace(_COMMENT, "")
+    # Quotes and empty cells are what a spreadsheet adds to a column of names.
+    return lines.with_columns(text.str.strip_chars(" \t\r\n\"',;\u00a0\u200b\x1a").str.to_lowercase())
+
+
+def _read_values(lines: pl.DataFrame, host_of_target: pl.Expr) -> pl.DataFrame:
+    first, second, host = pl.col("field_0"), pl.col("field_1"), pl.col("host")
+    is_range = first.str.contains(_RANGE)
+    cells = (
+        lines.select(pl.col("text").str.splitn("\t", 3).struct.unnest())
+        .with_columns(first.str.strip_chars(' "'), second.str.strip_chars(' "'))
+        .with_columns(
+            target=pl.when(~is_range).then(first.str.replace(_BEFORE, "")), range=pl.when(is_range).then(first)
+        )
+        .with_columns(host=host_of_target)
+        .with_columns(
+            pl.when(host.str.contains(r"^(?:[^:]*|\[.*\]):[0-9]+$"))
+            .then(host.str.replace(":[0-9]+$", ""))
+            .otherwise(host)
+        )
+        # In a list, 10.1 or 010.1.1.1 is a slip, though a browser would make an address of it.
+        .with_columns(pl.when(~host.str.contains(r"^[0-9.]+$") | host.str.contains(f"^{IPV4}$")).then(host))
+    )
+    cells = cells.with_columns(
+        canonical_hosts(cells["host"]),
+        ip=rewrite_unusual(cells.select(pl.coalesce("range", second)).to_series(), f"^{IPV4}$", canonical_range),
+    )
+    is_address = host.str.contains(ADDRESS).fill_null(False)
+    has_target = host.is_not_null() | is_range | (first == "-")
+    ip = pl.when(is_address).then(host).when(has_target).then("ip")
+    return lines.hstack(cells.select(pl.when(~is_address).then(host), ip=ip))

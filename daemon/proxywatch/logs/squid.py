@@ -1,0 +1,108 @@
+"""Squid's access log: its three built-in formats, or any `logformat`."""
+
+import re
+from functools import lru_cache, partial
+from urllib.parse import unquote
+
+import polars as pl
+
+from proxywatch.distinct import per_distinct, rewrite_unusual
+from proxywatch.logs.dialect import Dialect, in_utc
+from proxywatch.logs.logformat import LogFormat, compile_logformat
+from proxywatch.logs.options import LogOptions
+
+# With any other hierarchy code, the address is a parent cache's.
+_DIRECT = r"^(?:TIMEOUT_)?(?:HIER_DIRECT|DIRECT|CLOSEST_DIRECT|ORIGINAL_DST|PINNED)$"
+_NO_SERVER = ["HIER_NONE", "NONE"]
+
+# Admins often append fields to the native format. After a quoted field, only log_mime_hdrs may add any, or else a
+# user agent could end the line early with a result of its own.
+_ANYTHING_MORE = r"(?:[ \t\r]|$)"
+_HEADERS_ONLY = r"(?: \[.*\])?[ \t\r]*$"
+
+
+def _dialect(name: str, definition: str, ending: str) -> Dialect:
+    logformat = compile_logformat(definition)
+    groups = pl.col("text").str.extract_groups(logformat.pattern + ending).struct.unnest()
+    always = "client" if "client" in logformat.fields else "client_name"
+
+    def cut(lines: pl.DataFrame) -> pl.DataFrame:
+        return lines.select("line", groups).drop_nulls(always)
+
+    return Dialect(name, logformat.fields, cut, partial(_read, logformat))
+
+
+@lru_cache(maxsize=64)
+def custom(definition: str) -> Dialect:
+    return _dialect("Squid (stated logformat)", definition, _HEADERS_ONLY)
+
+
+def _read(logformat: LogFormat, found: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
+    absent = {"result", "hierarchy", "server", "user"} - logformat.fields
+    found = found.with_columns(pl.lit(None, pl.String).alias(field) for field in absent)
+    via_proxy = ~pl.col("hierarchy").str.contains(_DIRECT).fill_null(True)
+    return found.with_columns(
+        time=_time(logformat, options.timezone),
+        client=pl.col("client" if "client" in found else "client_name"),
+        user=per_distinct(found["user"], _read_users).to_series(),
+        server=pl.when(~via_proxy).then("server"),
+        outcome=_outcome(options.denied_results),
+        tunnel=pl.lit(False),
+        routine=pl.col("result").str.starts_with("UDP_"),
+        via_proxy=via_proxy,
+    )
+
+
+def _time(logformat: LogFormat, timezone: str) -> pl.Expr:
+    def number(field: str) -> pl.Expr:
+        return pl.col(field).cast(pl.Float64, strict=False) if field in logformat.fields else pl.lit(0)
+
+    if "seconds" in logformat.fields:
+        epoch = number("seconds") * 1000 + number("milliseconds")
+    elif logformat.time_format:
+        is_local = "local_time" in logformat.fields
+        written = pl.col("local_time" if is_local else "utc_time")
+        time = written.str.to_datetime(logformat.time_format, time_unit="ms", strict=False)
+        if "%z" not in logformat.time_format:
+            time = in_utc(time, timezone if is_local else "UTC")
+        epoch = time.dt.epoch("ms") + number("milliseconds")
+    else:
+        # Every other format stamps the end of a request.
+        epoch = (number("started") * 1000).round() + number("duration_ms").fill_null(0)
+    return epoch.cast(pl.Int64, strict=False).cast(pl.Datetime("ms", "UTC"))
+
+
+def _read_users(users: pl.Series) -> pl.DataFrame:
+    return rewrite_unusual(users, r"^[^%\\ ]*$", _decode_user).to_frame()
+
+
+def _decode_user(text: str) -> str | None:
+    before, _, last = text.rpartition(" ")
+    if last == "-" or re.search("[/?&=]", before):
+        # These words are the rest of a URL that held a space.
+        text = last
+    return None if text == "-" else unquote(text.replace("\\\\", "\\"))
+
+
+def _outcome(denied_results: tuple[str, ...]) -> pl.Expr:
+    result, status = pl.col("result"), pl.col("status")
+    refused = result.str.starts_with("TCP_DENIED")
+    made_by_squid = pl.col("hierarchy").is_in(_NO_SERVER) & ~result.str.contains("HIT", literal=True).fill_null(False)
+    challenged = (refused & status.is_in([401, 407])) | (result.is_null() & (status == 407))
+    for code, _, code_status in (stated.partition("/") for stated in denied_results):
+        refused |= result.str.starts_with(code) & (status == int(code_status) if code_status else True)
+    return (
+        pl.when(challenged)
+        .then(pl.lit("challenged"))
+        .when(refused | (made_by_squid & (status == 403)))
+        .then(pl.lit("denied"))
+        .when((status == 0) | (made_by_squid & status.is_between(500, 599)))
+        .then(pl.lit("failed"))
+        .otherwise(pl.lit("allowed"))
+    )
+
+
+_REQUEST = '%>a %[ui %[un [%tl] "%rm %ru %rv" %>Hs %<st'
+NATIVE = _dialect("Squid native", "%ts.%03tu %tr %>a %Ss/%03>Hs %<st %rm %ru %[un %Sh/%<a %mt", _ANYTHING_MORE)
+COMMON = _dialect("Squid common", f"{_REQUEST} %Ss:%Sh", _HEADERS_ONLY)
+COMBINED = _dialect("Squid combined", f'{_REQUEST} "%{{Referer}}>h" "%{{User-Agent}}>h" %Ss:%Sh', _HEADERS_ONLY)
