@@ -1,0 +1,54 @@
+"""Appends committed alerts to the alert log, each exactly once."""
+
+import os
+from pathlib import Path
+
+from proxywatch.files import create_private, make_folder
+from proxywatch.store.database import CannotWriteError
+from proxywatch.store.state import State
+
+
+def deliver(state: State, alert_log: Path) -> None:
+    """The log is opened afresh each time, so it can be rotated with no signal."""
+    with state.explained():
+        query = "SELECT number, line FROM alerts WHERE number > ? ORDER BY number"
+        pending = state.sql.execute(query, (state.note("delivered", 0),)).fetchall()
+    if pending:
+        append_once(alert_log, "".join(f"{line}\n" for _, line in pending).encode())
+        with state.transaction():
+            state.set_note("delivered", pending[-1][0])
+
+
+def append_once(path: Path, lines: bytes) -> None:
+    """Appends what is missing of `lines`. An attempt cut short by a kill or a full disk left some start of them."""
+    try:
+        is_new = not path.exists()
+        make_folder(path.parent)
+        with os.fdopen(create_private(path, os.O_RDWR | os.O_APPEND), "ab", buffering=0) as log:
+            size = os.fstat(log.fileno()).st_size
+            end = os.pread(log.fileno(), len(lines) + 1, max(0, size - len(lines) - 1)) if size else b""
+            rest = memoryview(_missing(lines, end if size > len(lines) else b"\n" + end))
+            while rest:
+                rest = rest[log.write(rest) :]
+            if path.is_file():
+                os.fsync(log.fileno())
+        if is_new:
+            _sync_folder(path.parent)
+    except OSError as error:
+        raise CannotWriteError(f"cannot write the alert log {path}: {error.strerror}") from None
+
+
+def _missing(lines: bytes, end: bytes) -> bytes:
+    first_line = lines[: lines.find(b"\n") + 1]
+    for start in (end.rfind(b"\n" + first_line), end.rfind(b"\n")):
+        if start >= 0 and lines.startswith(written := end[start + 1 :]):
+            return lines[len(written) :]
+    return b"\n" + lines  # someone else's half line must not spoil ours
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,122 @@
+"""Opens the SQLite files of a state: creating them whole, refusing damaged or newer ones, and naming what is wrong."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from proxywatch.errors import ProxywatchError
+from proxywatch.files import create_private, make_folder
+
+_CHECKED_WHOLE_UP_TO = 512 << 20  # past this a check would delay the start by many seconds
+_PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY}
+_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+
+
+class CannotWriteError(ProxywatchError):
+    """The disk is full or failing. Nothing was changed, so the same work can be tried again."""
+
+
+@dataclass(frozen=True)
+class Format:
+    file_name: str
+    version: int
+    schema: str
+    journal: str
+    if_damaged: str  # what the admin should do
+
+
+class Database:
+    def __init__(self, folder: Path, format: Format, write: bool) -> None:
+        self.path = folder / format.file_name
+        self._format = format
+        with self.explained():
+            if write and not self.path.exists():
+                self._create()
+            # Checked over a read-only connection, since closing any other kind writes to the file.
+            self.sql = self._connect("ro")
+            try:
+                self._check(thoroughly=write)
+            except BaseException:
+                self.sql.close()
+                raise
+            if write:
+                self.sql.close()
+                self.sql = self._connect("rw")
+                self.sql.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432")
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        return sqlite3.connect(f"{self.path.absolute().as_uri()}?mode={mode}", 10, isolation_level=None, uri=True)
+
+    def _create(self) -> None:
+        """Builds the file under another name, so that one which is empty or lacks its tables is surely damaged."""
+        make_folder(self.path.parent)
+        draft = self.path.with_name(f".{self.path.name}.{os.getpid()}")
+        draft.unlink(missing_ok=True)
+        try:
+            os.close(create_private(draft))
+            with closing(sqlite3.connect(draft)) as sql:
+                sql.executescript(f"BEGIN; {self._format.schema}; PRAGMA user_version = {self._format.version}; COMMIT")
+                sql.execute(f"PRAGMA journal_mode = {self._format.journal}")
+            if not self.path.exists():
+                for leftover in ("-wal", "-shm", "-journal"):  # of a file that was moved aside
+                    Path(f"{self.path}{leftover}").unlink(missing_ok=True)
+                draft.rename(self.path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _check(self, thoroughly: bool) -> None:
+        size = self.path.stat().st_size
+        # SQLite would take an empty file for a new database, and discard its journal.
+        version = self.sql.execute("PRAGMA user_version").fetchone()[0] if size else 0
+        if version > self._format.version:
+            raise ProxywatchError(
+                f"{self.path} has format version {version}, from a newer proxywatch; "
+                f"this one reads up to {self._format.version}. Upgrade proxywatch."
+            )
+        if version < 1:
+            raise self._damaged("it is empty, or not proxywatch's")
+        if thoroughly and size <= _CHECKED_WHOLE_UP_TO and self.sql.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise self._damaged("it fails SQLite's check")
+
+    def _damaged(self, cause: object) -> ProxywatchError:
+        return ProxywatchError(f"{self.path} is damaged ({cause}) and was left as it is. {self._format.if_damaged}")
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise ProxywatchError(f"cannot use the state in {self.path.parent}: {error.strerror}") from None
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _DAMAGE:
+                raise self._damaged(error) from None
+            if code in _PASSING:
+                raise CannotWriteError(f"cannot write {self.path}: {error}") from None
+            if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+                raise ProxywatchError(f"cannot use {self.path}: {error}; run as its owner, or with sudo") from None
+            raise
+
+    @contextmanager
+    def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
+        with self.explained():
+            self.sql.execute(f"BEGIN {mode}")
+            try:
+                yield
+                self.sql.commit()
+            except BaseException:
+                self.sql.rollback()
+                raise
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """Within a transaction: whatever is written in this block is undone at its end."""
+        self.sql.execute("SAVEPOINT scratch")
+        yield
+        self.sql.execute("ROLLBACK TO scratch")
+
+    def close(self) -> None:
+        self.sql.close()

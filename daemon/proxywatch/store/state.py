@@ -1,0 +1,95 @@
+"""The state's schema, and the small values kept in it. Times are milliseconds since 1970, as logged."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from proxywatch.store.database import Database, Format
+
+FORMAT = Format(
+    "state.db",
+    version=1,
+    schema="""
+        CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- JSON
+        CREATE TABLE counts (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+        CREATE TABLE bookmarks (id TEXT PRIMARY KEY, bookmark TEXT NOT NULL);  -- JSON; the last read comes last
+
+        CREATE TABLE clients (  -- '' for no user
+            id INTEGER PRIMARY KEY AUTOINCREMENT, address TEXT NOT NULL, user TEXT NOT NULL, last_seen INTEGER NOT NULL,
+            UNIQUE (address, user)
+        );
+        CREATE TABLE sites (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
+            first_seen INTEGER NOT NULL, last_seen INTEGER NOT NULL, suspected_at INTEGER, flagged_at INTEGER,
+            requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
+            inside INTEGER NOT NULL DEFAULT 0, downloaded INTEGER NOT NULL DEFAULT 0,
+            outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0  -- bit sets
+        );
+        CREATE INDEX flagged_sites ON sites (flagged_at) WHERE flagged_at IS NOT NULL;
+        CREATE TABLE destinations (  -- '' for no host or address; once as allowed and once as not
+            id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, allowed INTEGER NOT NULL, ip TEXT NOT NULL,
+            first_seen INTEGER NOT NULL, bpn REAL, detectors REAL,
+            UNIQUE (host, allowed, ip)
+        );
+
+        CREATE TABLE alerts (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, client TEXT NOT NULL, user TEXT,
+            site TEXT NOT NULL, severity TEXT NOT NULL, listed INTEGER NOT NULL, line TEXT NOT NULL
+        );
+        CREATE INDEX alerts_by_site ON alerts (site, time);
+        CREATE INDEX model_alerts ON alerts (client, time) WHERE NOT listed;
+
+        CREATE TABLE recent (segment INTEGER NOT NULL, visits BLOB NOT NULL);  -- in the order of rowid
+        CREATE TABLE triggers (client INTEGER NOT NULL, site INTEGER NOT NULL, start INTEGER NOT NULL, cause TEXT NOT NULL);
+        CREATE INDEX triggers_by_time ON triggers (start);
+        CREATE TABLE evidence (  -- one site in one window
+            client INTEGER NOT NULL, trigger_site INTEGER NOT NULL, trigger_start INTEGER NOT NULL, cause TEXT NOT NULL,
+            site INTEGER NOT NULL, destination INTEGER NOT NULL, start INTEGER NOT NULL, last INTEGER NOT NULL,
+            requests INTEGER NOT NULL, downloaded INTEGER NOT NULL, opened INTEGER NOT NULL, inferred INTEGER NOT NULL,
+            pause INTEGER NOT NULL, parts INTEGER NOT NULL, pages_between INTEGER NOT NULL,
+            provisional INTEGER NOT NULL  -- from visits that have yet to settle
+        );
+        CREATE INDEX provisional_evidence ON evidence (provisional) WHERE provisional;
+        CREATE TABLE proposals (  -- derived from the evidence; `proposal` is JSON
+            target TEXT PRIMARY KEY, site INTEGER NOT NULL, confidence REAL NOT NULL, proposal TEXT NOT NULL
+        )""",
+    journal="WAL",
+    if_damaged="Restore it from a backup, or move it aside to start afresh; decisions.db keeps your decisions.",
+)
+
+
+class State(Database):
+    def __init__(self, folder: Path, write: bool) -> None:
+        super().__init__(folder, FORMAT, write)
+
+    def note(self, name: str, default: Any = None) -> Any:
+        row = self.sql.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else default
+
+    def set_note(self, name: str, value: Any) -> None:
+        self.sql.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+
+    def counts(self) -> dict[str, int]:
+        return dict(self.sql.execute("SELECT name, value FROM counts"))
+
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        self.sql.executemany(
+            "INSERT INTO counts VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = value + excluded.value",
+            counts.items(),
+        )
+
+
+@contextmanager
+def reading(state_dir: Path) -> Iterator[State | None]:
+    """Gives one consistent view of the state, whatever the daemon does meanwhile, or None if there is no state yet."""
+    try:
+        (state_dir / FORMAT.file_name).stat()
+    except FileNotFoundError:
+        yield None
+        return
+    except OSError:
+        pass  # opening it says why
+    with closing(State(state_dir, write=False)) as state, state.transaction("DEFERRED"):
+        yield state
