@@ -1,12 +1,15 @@
 """IP addresses and ranges as text, with one spelling for each. Nothing here touches the network."""
 
 import ipaddress
+import re
+import socket
 from collections.abc import Iterable
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 IPV4 = rf"{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}"
+_CANONICAL_IPV4 = re.compile(IPV4)
 
 # Tells an address from a name, once both are in their canonical spelling.
 ADDRESS = r"^[0-9.]+$|^[0-9a-f]*:"
@@ -31,6 +34,8 @@ def parse_address(text: str) -> Address | None:
 
 
 def canonical_address(text: str) -> str | None:
+    if _CANONICAL_IPV4.fullmatch(text):
+        return text
     address = parse_address(text)
     return None if address is None else str(address)
 
@@ -62,11 +67,16 @@ class Ranges:
     def __bool__(self) -> bool:
         return bool(self._by_size)
 
+    def holds(self, text: str) -> bool:
+        return self.covering(text) is not None
+
     def covering(self, text: str) -> str | None:
         """Returns the narrowest range that holds this address."""
-        if not self or (address := parse_address(text)) is None:
+        family = 6 if ":" in text else 4
+        try:
+            number = int.from_bytes(socket.inet_pton(socket.AF_INET6 if family == 6 else socket.AF_INET, text))
+        except (OSError, ValueError):
             return None
-        number, family = int(address), address.version
         for (version, host_bits), prefixes in self._by_size:
             if version == family and (found := prefixes.get(number >> host_bits)):
                 return found

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from proxywatch.cli.check import check
+from proxywatch.cli.parse import parse
 from proxywatch.errors import ProxywatchError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -24,6 +26,10 @@ def _about(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Follows web-proxy logs, alerts on unwanted destinations and proposes what the blocklist missed."""
+
+
+app.command()(check)
+app.command()(parse)
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from proxywatch.addresses import Ranges, canonical_range
+from proxywatch.distinct import per_value
 from proxywatch.errors import InputError
 
 # Digits alone are a user: schools give out numbers as login names.
@@ -19,7 +20,7 @@ class IgnoredClients:
 
     def __init__(self, entries: Iterable[str]) -> None:
         ranges = []
-        self._users: set[str] = set()
+        self._names: set[str] = set()
         for entry in map(str.strip, entries):
             if canonical := canonical_range(entry):
                 ranges.append(canonical)
@@ -29,17 +30,20 @@ class IgnoredClients:
                     "write one to an entry, such as 10.0.4.36, 10.0.4.0/24 or CAMPUS\\asha"
                 )
             else:
-                self._users.add(entry.casefold())
+                self._names.add(entry.casefold())
         self._ranges = Ranges(ranges)
 
     def drop(self, requests: pl.DataFrame) -> pl.DataFrame:
-        if self._ranges:
-            clients = [client for client in requests["client"].unique() if self._ranges.covering(client)]
-            requests = requests.filter(~pl.col("client").is_in(clients))
-        if self._users:
-            users = [user for user in requests["user"].drop_nulls().unique() if self._is_ignored(user.casefold())]
-            requests = requests.filter(~pl.col("user").is_in(users).fill_null(False))
-        return requests
+        if not (self._ranges or self._names):
+            return requests
+        by_client = per_value(requests["client"], self._is_ignored_client, pl.Boolean)
+        by_user = per_value(requests["user"], self._is_ignored_user, pl.Boolean).fill_null(False)
+        return requests.filter(~(by_client | by_user))
 
-    def _is_ignored(self, user: str) -> bool:
-        return user in self._users or user.rpartition("\\")[2].partition("@")[0] in self._users
+    def _is_ignored_client(self, client: str) -> bool:
+        # Squid can be told to log its clients' names.
+        return self._ranges.holds(client) or client in self._names
+
+    def _is_ignored_user(self, user: str) -> bool:
+        user = user.casefold()
+        return user in self._names or user.rpartition("\\")[2].partition("@")[0] in self._names

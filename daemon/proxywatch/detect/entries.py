@@ -7,8 +7,11 @@ from proxywatch.distinct import rewrite_unusual
 from proxywatch.hosts import canonical_hosts
 
 # `example.com##.advert` is no name with a comment: it hides an element of that site's pages.
-_COMMENT = r"^\s*(?:[#;!]|//|\[(?i:adblock)).*|\s(?:[#;]|//).*"
+_COMMENT = r"^\s*(?:[#;!]|//|\[(?i:adblock)).*|\s(?:[#;]|//).*|(?-u:\b)#(?:[^#@?$%].*)?$"
 _HOSTS_FILE_ADDRESS = r"^(?:[0-9]+\.[0-9.]+|[0-9a-f]*:[0-9a-f:]+(?:%[a-z0-9]+)?)[ \t]+"
+_NOWHERE = r"(?:0\.0\.0\.0|127\.[0-9.]+|255\.[0-9.]+|::1?|f[ef][0-9a-f]{2}::[0-9a-z%]*)"
+# Any other address is itself the entry, unless a name follows it.
+_HOSTS_FILE_LINE = rf"^{_NOWHERE}[ \t]|{_HOSTS_FILE_ADDRESS}\S+\.[^0-9\s]"
 _HOSTS_FILE_OWN = r"^(?:localhost(?:[46]?\.localdomain[46]?|[46])?|local|broadcasthost|ip6-[a-z]+|0\.0\.0\.0)$"
 # What stands before and after the host in Squid's, ISA's and AdBlock's forms, and in a URL.
 _BEFORE = r"^(?:\|\||\|?(?:[a-z][a-z0-9+.-]*:)?//(?:[^/?#]*@)?)?(?:\*?\.)?"
@@ -31,10 +34,10 @@ _PROBLEMS = {
 
 
 def read_entries(lines: pl.DataFrame) -> pl.DataFrame:
-    """Takes `line` and `text`. Gives `line`, `text`, `host` and `ip` for each entry; both are null if it is unusable."""
+    """Takes `line` and `text`. Gives a row for each entry, with `host` and `ip`; both are null if it is unusable."""
     text = pl.col("text")
     lines = _tidy(lines).filter(text != "")
-    in_hosts_file = text.str.contains(_HOSTS_FILE_ADDRESS)
+    in_hosts_file = text.str.contains(_HOSTS_FILE_LINE)
     names = lines.filter(in_hosts_file).with_columns(text.str.replace(_HOSTS_FILE_ADDRESS, ""))
     names = names.with_columns(text.str.replace_all("\t", " ", literal=True).str.split(" "))
     names = names.explode("text", empty_as_null=False).filter((text != "") & ~text.str.contains(_HOSTS_FILE_OWN))
@@ -42,13 +45,17 @@ def read_entries(lines: pl.DataFrame) -> pl.DataFrame:
     entries = _read_values(lines, pl.col("target").str.replace(_AFTER, ""))
     # A stray word, such as a column's title, must not list a top-level domain.
     is_word = ~pl.col("host").str.contains(".", literal=True) & ~text.str.contains(r"^(?:\*?\.|\|\|)")
-    return entries.with_columns(pl.when(~is_word).then("host"))
+    # After a tab comes an address or a note. A second name there would be lost without a word.
+    has_second = pl.col("ip").is_null() & text.str.contains(r"\t[a-z0-9.-]+\.[a-z0-9]+(?:\t|$)")
+    return entries.with_columns(pl.when(~is_word & ~has_second).then("host"))
 
 
 def read_destinations(texts: pl.Series) -> pl.DataFrame:
     """Gives `host` and `ip` for each text. Here a URL stands for its host, whatever its path."""
     text = pl.col("text")
-    lines = _tidy(texts.cast(pl.String).to_frame("text")).with_columns(text.str.replace(_HOSTS_FILE_ADDRESS, ""))
+    lines = _tidy(texts.cast(pl.String).to_frame("text"))
+    name = text.str.replace(_HOSTS_FILE_ADDRESS, "")
+    lines = lines.with_columns(pl.when(text.str.contains(_HOSTS_FILE_LINE)).then(name).otherwise(text))
     found = _read_values(lines, pl.col("target").str.replace(r"[/?#^\\].*", ""))
     return found.select("host", pl.when(~pl.col("ip").str.contains("/", literal=True)).then("ip"))
 

@@ -31,7 +31,7 @@ def category_of(path: Path) -> str:
 
 
 def expand(patterns: Iterable[Path | str]) -> list[Path]:
-    """Returns each file once. A glob may match nothing, as a folder of lists can be empty, but its folder must exist."""
+    """Returns each file once. A glob may match nothing, but its folder must exist."""
     paths: list[Path] = []
     for pattern in map(Path, patterns):
         try:

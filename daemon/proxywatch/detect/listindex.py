@@ -33,8 +33,11 @@ class ListIndex:
             self._texts.append(targets.str.join("\n").item())
         self._categories = list(categories)
         self._ranges = Ranges(self._range_categories)
-        self._hashes, first = np.unique(np.concatenate(hashes), return_index=True)
-        self._codes = np.concatenate(codes)[first]
+        self._hashes = np.concatenate(hashes)
+        del hashes
+        # Stable, so that a search finds the first of equal entries.
+        self._codes = np.concatenate(codes)[np.argsort(self._hashes, kind="stable")]
+        self._hashes.sort()
 
     def covering(self, names: list[str], suffixes: "Suffixes") -> dict[int, tuple[str, str]]:
         """Returns the narrowest entry that covers each name, and its category, by the name's position."""

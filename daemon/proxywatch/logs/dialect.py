@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from proxywatch.logs.options import LogOptions
+from proxywatch.logs.request import Outcome
 
-# What a dialect may give as text, besides `line`, `time`, `outcome`, `tunnel` and `routine`, which it must.
+# How a log writes that it has no value.
+ABSENT = ("-", "")
+
 TEXT_FIELDS = (
     "client",
     "user",
@@ -16,7 +19,7 @@ TEXT_FIELDS = (
     "url",
     "stated_host",  # goes before the URL's host
     "fallback_host",  # serves where the URL has none
-    "server",  # the address that the proxy connected to, unless it is known to be another proxy's
+    "server",  # the address that the proxy connected to
     "referer",
     "mime",
     "proxy_category",
@@ -30,8 +33,23 @@ class Dialect:
     fields: frozenset[str]
     # Takes `line` and `text`. Gives `line` and a text column for each field, for the lines in this dialect only.
     cut: Callable[[pl.DataFrame], pl.DataFrame]
-    # Adds the columns that every dialect must give.
+    # Adds `time`, `outcome`, `tunnel`, `routine` (no client's request) and `via_proxy` (the server is a proxy).
     read: Callable[[pl.DataFrame, LogOptions], pl.DataFrame]
+    # Whether a line whose URL names no host is routine, rather than a request that was broken off.
+    needs_host: bool
+
+
+def outcome(challenged: pl.Expr, denied: pl.Expr, failed: pl.Expr) -> pl.Expr:
+    """The first that is true wins."""
+    return (
+        pl.when(challenged)
+        .then(pl.lit("challenged", Outcome))
+        .when(denied)
+        .then(pl.lit("denied", Outcome))
+        .when(failed)
+        .then(pl.lit("failed", Outcome))
+        .otherwise(pl.lit("allowed", Outcome))
+    )
 
 
 def in_utc(local: pl.Expr, timezone: str) -> pl.Expr:

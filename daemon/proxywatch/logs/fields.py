@@ -30,26 +30,29 @@ _MEANINGS = {
 _FIREWALL_ONLY = {"ip protocol", "source-ip", "tcp-flags", "session id", "sessionid", "connection id", "connectionid"}
 _NAMES_WITH_SPACES = re.compile(r"(?i)GMT Time|NIS scan result|NIS signature|NIS application protocol|[^\s,]+")
 
-PAPER = tuple(
-    "c-ip cs-username c-agent date time r-host r-ip r-port time-taken cs-bytes sc-bytes cs-protocol s-operation "
-    "cs-uri s-object-source sc-status".split()
-)
-# Every version begins with these when all fields are logged.
-STANDARD = tuple(
-    "c-ip cs-username c-agent sc-authenticated date time s-svcname s-computername cs-referred r-host r-ip r-port "
-    "time-taken cs-bytes sc-bytes cs-protocol cs-transport s-operation cs-uri cs-mime-type s-object-source "
-    "sc-status s-cache-info".split()
-)
-ISA_2000 = (*STANDARD, "rule#1", "rule#2")
-ISA_2004 = (*STANDARD, "rule", "filterinfo", "cs-network", "sc-network", "error-info", "action")
-ISA_2006 = (*ISA_2004, "gmt time", "authenticationserver")
-
 
 def split_names(text: str) -> tuple[str, ...]:
     """Reads what follows `#Fields:`. Typed by hand, the names may have spaces or commas between them."""
     text = re.sub(r"(?i)^\s*#fields:", "", text).strip()
     names = text.split("\t") if "\t" in text else _NAMES_WITH_SPACES.findall(text)
     return tuple(name.strip().lower() for name in names)
+
+
+# The fields of the log in Om and Sarkar's paper.
+PAPER = split_names(
+    "c-ip cs-username c-agent date time r-host r-ip r-port time-taken cs-bytes sc-bytes cs-protocol s-operation "
+    "cs-uri s-object-source sc-status"
+)
+# Every version begins with these when all fields are logged.
+STANDARD = split_names(
+    "c-ip cs-username c-agent sc-authenticated date time s-svcname s-computername cs-referred r-host r-ip r-port "
+    "time-taken cs-bytes sc-bytes cs-protocol cs-transport s-operation cs-uri cs-mime-type s-object-source "
+    "sc-status s-cache-info"
+)
+ISA_2000 = (*STANDARD, "rule#1", "rule#2")
+ISA_2004 = (*STANDARD, "rule", "filterinfo", "cs-network", "sc-network", "error-info", "action")
+ISA_2006 = (*ISA_2004, "gmt time", "authenticationserver")
+TMG = (*ISA_2006, *["-"] * 5, "urlcategory", *["-"] * 19, "urldesthost", "s-port")
 
 
 def positions(names: Sequence[str]) -> dict[str, int]:

@@ -1,17 +1,20 @@
 """The logs of ISA Server and Forefront TMG: W3C, with tabs and a header, and native, with commas and none."""
 
-from collections.abc import Mapping
-from functools import lru_cache, partial
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import cache, lru_cache
 
 import polars as pl
 
-from proxywatch.distinct import per_distinct
+from proxywatch.distinct import per_value
 from proxywatch.logs import fields
-from proxywatch.logs.dialect import Dialect, in_utc
+from proxywatch.logs.dialect import ABSENT, Dialect, in_utc, outcome
 from proxywatch.logs.options import LogOptions
 
 _CHALLENGED_IF_ANONYMOUS = [5, 12209]
 _DENIED = [12202, 12204, 12209, 12217, 12232, 12234, 12235]
+_NOBODY = ["anonymous", *ABSENT]
 _NOT_BROWSING = ["w3reverseproxy", "fwsrv"]
 _OTHER_PROXIES = ["upstream", "member"]
 
@@ -34,6 +37,7 @@ _SHAPES = {
     "cs-transport": "(?:TCP|-)",
     "s-object-source": "(?:[A-Za-z ]+|-|0)",
     "action": "[A-Za-z -]+",
+    "gmt time": f"(?:{_DATE} {_CLOCK}|-)",
     **dict.fromkeys(("r-port", "time-taken", "cs-bytes", "sc-bytes", "sc-status"), "[0-9-]+"),
 }
 
@@ -41,7 +45,19 @@ _SHAPES = {
 @lru_cache(maxsize=64)
 def w3c(names: tuple[str, ...]) -> Dialect:
     positions = fields.positions(names)
-    return Dialect("W3C", frozenset(positions), partial(_cut_at_tabs, positions, len(names)), _read_in_utc)
+    cells, count = pl.col("cells"), len(names)
+    values = _values(positions)
+    for field, position in positions.items():
+        if position == count - 1:
+            values[field] = values[field].str.strip_chars_end()
+    last = cells.list.get(count, null_on_oob=True)
+    fits = (cells.list.len() == count) | ((cells.list.len() == count + 1) & ((last == "") | (last == "\r")))
+
+    def cut(lines: pl.DataFrame) -> pl.DataFrame:
+        lines = lines.with_columns(cells=pl.col("text").str.split("\t"))
+        return lines.filter(fits).select("line", "log_date", **values)
+
+    return Dialect("W3C", frozenset(positions), cut, _read_in_utc, needs_host=False)
 
 
 def _headerless(name: str, names: tuple[str, ...]) -> Dialect:
@@ -51,45 +67,34 @@ def _headerless(name: str, names: tuple[str, ...]) -> Dialect:
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
         return known.cut(lines.filter(pl.col("text").str.contains(shape)))
 
-    return Dialect(f"W3C without a header ({name})", known.fields, cut, known.read)
+    return Dialect(f"W3C without a header ({name})", known.fields, cut, known.read, needs_host=False)
 
 
-def _cut_at_tabs(positions: Mapping[str, int], count: int, lines: pl.DataFrame) -> pl.DataFrame:
-    cells = pl.col("cells")
-    values = {field: cells.list.get(position, null_on_oob=True) for field, position in positions.items()}
-    for field, position in positions.items():
-        if position == count - 1:
-            values[field] = values[field].str.strip_chars_end()
-    ends_in_tab = (cells.list.len() == count + 1) & cells.list.last().is_in(["", "\r"])
-    return (
-        lines.select("line", cells=pl.col("text").str.split("\t"))
-        .select("line", **values, fits=(cells.list.len() == count) | ends_in_tab)
-        .filter("fits")
-    )
+def _values(positions: Mapping[str, int]) -> dict[str, pl.Expr]:
+    return {field: pl.col("cells").list.get(position, null_on_oob=True) for field, position in positions.items()}
 
 
-# Nothing is quoted, and the user agent, the rule and the filter's notes can all hold the separator. So a line is
-# cut at its date, and the action is found by its value.
-_NATIVE_FROM_DATE = rf", [YN-], {_DATE}, {_CLOCK}, .*"
-_NATIVE_POSITIONS = fields.positions(fields.STANDARD[2:])
+# Nothing is quoted, and the user agent, the rule and the filter's notes can all hold the separator. So positions are
+# counted from three landmarks: the start, the date and the action.
+_FROM_DATE = rf", [YN-], {_DATE}, {_CLOCK}, .*"
+_FROM_ACTION = r", (?:0x[0-9a-fA-F]+|-), (?:Allowed|Denied|Failed)(?:, .*|\s*)$"
+_AFTER_AGENT = fields.STANDARD[fields.STANDARD.index("sc-authenticated") :]
+_AFTER_NETWORKS = fields.TMG[fields.TMG.index("error-info") :]
 
 
 def _cut_native(lines: pl.DataFrame) -> pl.DataFrame:
-    text, rest, cells = pl.col("text"), pl.col("rest"), pl.col("cells")
-    start = text.str.head(text.str.len_chars() - rest.str.len_chars()).str.splitn(", ", 3)
-    values = {field: cells.list.get(position, null_on_oob=True) for field, position in _NATIVE_POSITIONS.items()}
-    del values["agent"]
+    text, rest = pl.col("text"), pl.col("rest")
+    start = text.str.strip_suffix(rest).str.splitn(", ", 3).struct.rename_fields(["client", "user", "agent"])
+    lines = lines.select("line", "text", rest=text.str.extract(_FROM_DATE, 0)).drop_nulls("rest")
+    if lines.is_empty():
+        return lines
     return (
-        lines.with_columns(rest=text.str.extract(_NATIVE_FROM_DATE, 0))
-        .drop_nulls("rest")
-        .select(
-            "line",
-            start=start.struct.rename_fields(["client", "user", "agent"]),
-            cells=rest.str.split(", "),
-            action=rest.str.extract(r", (?:0x[0-9a-fA-F]+|-), (?:Allowed|Denied|Failed)(?:,|\s*$)", 0),
-        )
-        .filter(cells.list.len() >= len(fields.STANDARD) - 2)
-        .select("line", pl.col("start").struct.unnest(), pl.col("action").str.extract("[ADF][a-z]{3,}ed", 0), **values)
+        lines.with_columns(start.struct.unnest(), cells=rest.str.split(", "))
+        .filter(pl.col("cells").list.len() > len(_AFTER_AGENT))
+        .with_columns(**_values(fields.positions(("", *_AFTER_AGENT))))
+        .with_columns(cells=rest.str.extract(_FROM_ACTION, 0).str.strip_chars_end().str.split(", "))
+        .with_columns(**_values(fields.positions(("", *_AFTER_NETWORKS))))
+        .drop("text", "rest", "cells")
     )
 
 
@@ -102,57 +107,61 @@ def _read_in_local_time(found: pl.DataFrame, options: LogOptions) -> pl.DataFram
 
 
 def _read(found: pl.DataFrame, timezone: str) -> pl.DataFrame:
-    def word(field: str) -> pl.Expr:
-        return pl.col(field).str.to_lowercase() if field in found else pl.lit(None, pl.String)
+    def words(field: str, read: Callable[[str], object], dtype: type[pl.DataType] = pl.Boolean) -> pl.Series | pl.Expr:
+        return per_value(found[field], read, dtype) if field in found else pl.lit(None, dtype)
 
-    if "date" in found and "clock" in found:
-        dates, clocks = found["date"], found["clock"]
-    else:
-        dates, clocks = found["utc_time"].str.splitn(" ", 2).struct.unnest()
-    moment = pl.lit(per_distinct(dates, _read_dates).to_series()) + pl.lit(_read_clocks(clocks))
-    user = pl.when(word("user") != "anonymous").then(pl.col("user") if "user" in found else None)
-    server = pl.col("server") if "server" in found else pl.lit(None, pl.String)
-    via_proxy = word("object_source").is_in(_OTHER_PROXIES).fill_null(False)
     found = found.with_columns(
-        time=in_utc(moment, timezone),
-        user=user.cast(pl.String),
-        server=pl.when(~via_proxy).then(server),
-        action=word("action"),
-        tunnel=word("protocol") == "ssl-tunnel",
-        routine=word("service").is_in(_NOT_BROWSING),
-        via_proxy=via_proxy,
+        time=in_utc(_read_times(found), timezone),
+        user=words("user", lambda user: None if user.lower() in _NOBODY else user, pl.String),
+        action=words("action", lambda action: None if action in ABSENT else action.lower(), pl.String),
+        tunnel=words("protocol", lambda protocol: protocol.lower() == "ssl-tunnel"),
+        routine=words("service", lambda service: service.lower() in _NOT_BROWSING),
+        via_proxy=words("object_source", lambda source: source.lower() in _OTHER_PROXIES),
     )
     return found.with_columns(outcome=_outcome())
 
 
-def _read_dates(dates: pl.Series) -> pl.DataFrame:
-    date = pl.when(pl.first().str.contains(f"^{_DATE}$")).then(pl.first())
-    either = pl.coalesce(date.str.to_date(written, strict=False) for written in ("%Y-%m-%d", "%m/%d/%Y"))
-    return dates.to_frame().select(either.cast(pl.Datetime("ms")))
+def _read_times(found: pl.DataFrame) -> pl.Expr:
+    if "date" in found and "clock" in found:
+        written, clocks = found["date"], found["clock"]
+    else:
+        written, clocks = found["utc_time"].str.splitn(" ", 2).struct.unnest()
+    dates = per_value(written, _read_date, pl.Datetime("ms"))
+    if dates.has_nulls() and "log_date" in found:
+        # Real logs have lines with a garbled year. The header's #Date supplies it, if the month and day agree.
+        agrees = (written.str.tail(6) == found["log_date"].str.tail(6)) & ~written.str.contains("^[0-9]{4}-")
+        dates = dates.fill_null(per_value(found["log_date"], _read_date, pl.Datetime("ms")).set(~agrees, None))
+    return pl.lit(dates) + pl.lit(clocks).str.to_time("%H:%M:%S%.f", strict=False).cast(pl.Duration("ms"))
 
 
-def _read_clocks(clocks: pl.Series) -> pl.Series:
-    return clocks.str.to_time("%H:%M:%S%.f", strict=False).cast(pl.Duration("ms"))
+def _read_date(text: str) -> datetime | None:
+    if not re.fullmatch(_DATE, text):
+        return None
+    month, day, year = text.split("/") if "/" in text else (text[5:7], text[8:], text[:4])
+    try:
+        return datetime(int(year), int(month), int(day))
+    except ValueError:
+        return None
 
 
+@cache
 def _outcome() -> pl.Expr:
     status, action = pl.col("status"), pl.col("action")
-    no_action = action.is_null()
-    return (
-        pl.when((status == 407) | (status.is_in(_CHALLENGED_IF_ANONYMOUS) & pl.col("user").is_null()))
-        .then(pl.lit("challenged"))
-        .when((action == "denied") | (no_action & status.is_in(_DENIED)))
-        .then(pl.lit("denied"))
-        .when((action == "failed") | (no_action & (status != 0) & ~status.is_between(100, 599)))
-        .then(pl.lit("failed"))
-        .otherwise(pl.lit("allowed"))
+    return outcome(
+        challenged=(status == 407) | (status.is_in(_CHALLENGED_IF_ANONYMOUS) & pl.col("user").is_null()),
+        denied=(action == "denied") | (action.is_null() & status.is_in(_DENIED)),
+        failed=(action == "failed") | (action.is_null() & (status != 0) & ~status.is_between(100, 599)),
     )
 
 
-NATIVE = Dialect("ISA native", frozenset(fields.positions(fields.ISA_2004)), _cut_native, _read_in_local_time)
+NATIVE = Dialect(
+    "ISA native", frozenset(fields.positions(fields.TMG)), _cut_native, _read_in_local_time, needs_host=False
+)
 HEADERLESS = (
     _headerless("16 fields", fields.PAPER),
     _headerless("ISA 2000", fields.ISA_2000),
     _headerless("ISA 2004", fields.ISA_2004),
     _headerless("ISA 2006", fields.ISA_2006),
+    _headerless("TMG, 58 fields", fields.TMG),
+    _headerless("TMG, 59 fields", (*fields.TMG, "softblockaction")),
 )

@@ -17,7 +17,7 @@ from proxywatch.logs.parsed import REJECTED, Memory, Parsed
 from proxywatch.logs.reasons import EXPLANATIONS, MAX_LINE, REASONS
 from proxywatch.logs.request import REQUEST
 
-__all__ = ["EXPLANATIONS", "MAX_LINE", "REASONS", "Parsed", "logged_fields", "parse"]
+__all__ = ["EXPLANATIONS", "MAX_LINE", "REASONS", "Parsed", "dialect_in_force", "parse"]
 
 _SQUID = (squid.NATIVE, squid.COMBINED, squid.COMMON)
 _DIALECTS = {
@@ -34,6 +34,10 @@ _HEADER = r"^#(?i-u:Fields):"
 # A comment holds no NUL and no carriage return before its end: that would be a whole file, in another encoding.
 _COMMENT_OR_BLANK = r"^(?:#[^\x00\r]*)?[\s\x1a]*$"
 _MAX_HEADER = 4096
+_LOG_DATE = r"^#Date: *([0-9]{4}-[0-9]{2}-[0-9]{2})"
+
+_NO_REQUESTS = REQUEST.to_frame()
+_NONE_REJECTED = REJECTED.to_frame()
 
 # What a line in no dialect seems to be. The first match wins.
 _SYMPTOMS = {
@@ -47,42 +51,51 @@ def parse(data: bytes, context: str, options: LogOptions) -> Parsed:
     """Parses whole lines. `context` is "" at the start of a file, and then that of the result before."""
     before = Memory.from_context(context)
     lines = _leave_firewall_log(_mark_headers(split_lines(data), options), before)
-    body = lines.filter("counted")
-    results = [pl.DataFrame(schema={**REQUEST, "routine": pl.Boolean, "reason": pl.String, "format": pl.String})]
-    rejections = [body.filter("too_long").select("line", reason=pl.lit("too_long"))]
-    for header, rest in _by_header(lines, before):
+    body = _body(lines, before)
+    results, rejections = [], [_NONE_REJECTED]
+    if lines["too_long"].any():
+        rejections.append(lines.filter("counted", "too_long").select("line", reason=pl.lit("too_long")))
+    for header, rest in _by_header(body):
         dialects, reason = _candidates(header, options)
         for dialect in dialects:
             found = dialect.cut(rest)
             if found.height:
-                results.append(interpret(found, dialect, options).with_columns(format=pl.lit(dialect.name)))
+                results.append(interpret(found, dialect, options))
                 rest = _without(rest, found)
             if rest.is_empty():
                 break
         else:
             rejections.append(rest.select("line", reason=_diagnose(reason)))
-    result = _in_order(results[1:] or results)
-    accepted = result.filter(pl.col("reason").is_null() & ~pl.col("routine"))
-    rejections.append(result.filter(pl.col("reason").is_not_null() & ~pl.col("routine")).select(REJECTED.names()))
-    formats = lines["format"].scatter(result["line"], result["format"]) if result.height else lines["format"]
-    effects = lines.select("counted", "header", "left", format=formats)
-    return Parsed(accepted.select(REQUEST.names()), _in_order(rejections), before, effects)
+    effects = lines["counted", "header", "log_date", "left", "format"]
+    if not results:
+        return Parsed(_NO_REQUESTS.clone(), _in_order(rejections), before, effects)
+    result = _in_order(results)
+    effects = effects.with_columns(effects["format"].scatter(result["line"], result["format"]))
+    if result["reason"].count():
+        rejections.append(result.drop_nulls("reason").select("line", pl.col("reason").cast(pl.String)))
+    return Parsed(result[REQUEST.names()].filter(result["accepted"]), _in_order(rejections), before, effects)
 
 
-def logged_fields(parsed: Parsed, options: LogOptions) -> frozenset[str]:
-    """Returns the fields, by the names in `logs.dialect`, of the dialect that was last in force."""
+def dialect_in_force(parsed: Parsed, options: LogOptions) -> Dialect | None:
     dialects, _ = _candidates(parsed.memory.header, options)
-    return next((dialect.fields for dialect in dialects if dialect.name == parsed.format), frozenset())
+    return next((dialect for dialect in dialects if dialect.name == parsed.format), None)
 
 
 def _mark_headers(lines: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
     text = pl.col("text")
     lines = lines.with_columns(counted=pl.col("too_long") | ~text.str.contains(_COMMENT_OR_BLANK))
     reads_headers = options.format in ("auto", "w3c") and not options.logformat
-    comment = pl.when(~pl.col("counted") & reads_headers).then(text)
+    if not reads_headers or lines["counted"].all():
+        return lines.with_columns(
+            pl.lit(None, pl.String).alias(name) for name in ("header", "log_date", "left", "format")
+        )
+    comment = pl.when(~pl.col("counted")).then(text)
     header = pl.when(comment.str.contains(_HEADER)).then(comment.str.slice(len("#Fields:"), _MAX_HEADER))
-    return lines.with_columns(header=header.str.strip_chars(), left=pl.lit(None, pl.String)).with_columns(
-        format=pl.when(pl.col("header").is_not_null()).then(pl.lit("W3C"))
+    return lines.with_columns(
+        header=header.str.strip_chars(),
+        log_date=comment.str.extract(_LOG_DATE),
+        left=pl.lit(None, pl.String),
+        format=pl.when(header.is_not_null()).then(pl.lit("W3C")),
     )
 
 
@@ -93,7 +106,7 @@ def _leave_firewall_log(lines: pl.DataFrame, before: Memory) -> pl.DataFrame:
         return lines
     is_before = pl.col("line") < start
     return lines.with_columns(
-        pl.when(is_before).then(pl.col("header", "format")).name.keep(),
+        pl.when(is_before).then(pl.col("header", "log_date", "format")).name.keep(),
         counted=False,
         left=pl.when(~is_before).then(pl.lit(_FIREWALL)),
     )
@@ -108,11 +121,21 @@ def _firewall_start(lines: pl.DataFrame) -> int | None:
     return int(first["line"][0]) if first["text"].str.contains(isa.FIREWALL_LINE).any() else None
 
 
-def _by_header(lines: pl.DataFrame, before: Memory) -> Iterator[tuple[str | None, pl.DataFrame]]:
-    in_force = pl.col("header").forward_fill().fill_null(pl.lit(before.header, pl.String))
-    body = lines.select("line", "text", in_force).filter(lines["counted"] & ~lines["too_long"])
-    for header in body["header"].rle().struct.field("value").unique():
-        yield header, body.filter(pl.col("header").eq_missing(pl.lit(header, pl.String))).drop("header")
+def _body(lines: pl.DataFrame, before: Memory) -> pl.DataFrame:
+    """Gives the lines to parse, each with the header in force."""
+    in_force = (
+        pl.col(name).forward_fill().fill_null(pl.lit(value, pl.String))
+        for name, value in (("header", before.header), ("log_date", before.log_date))
+    )
+    return lines.select("line", "text", *in_force).filter(lines["counted"] & ~lines["too_long"])
+
+
+def _by_header(body: pl.DataFrame) -> Iterator[tuple[str | None, pl.DataFrame]]:
+    headers = body["header"]
+    if body.height and headers.eq_missing(headers.head(1)).all():
+        yield headers[0], body
+    else:
+        yield from ((lines["header"][0], lines) for lines in body.partition_by("header"))
 
 
 def _candidates(header: str | None, options: LogOptions) -> tuple[tuple[Dialect, ...], pl.Expr]:
@@ -139,7 +162,11 @@ def _diagnose(otherwise: pl.Expr) -> pl.Expr:
 
 
 def _without(lines: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
-    return lines.clear() if taken.height == lines.height else lines.join(taken.select("line"), "line", "anti")
+    return (
+        lines.clear()
+        if taken.height == lines.height
+        else lines.join(taken.select("line"), "line", "anti", maintain_order="left")
+    )
 
 
 def _in_order(frames: list[pl.DataFrame]) -> pl.DataFrame:

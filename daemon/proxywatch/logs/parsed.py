@@ -13,6 +13,7 @@ REJECTED = pl.Schema({"line": pl.UInt32, "reason": pl.String})
 class Memory(NamedTuple):
     format: str | None = None  # of the last line that had one
     header: str | None = None  # the names on the last #Fields line
+    log_date: str | None = None  # from the last #Date line
     left: str | None = None
     started: bool = False  # whether any line has been counted
 
@@ -29,13 +30,17 @@ class Parsed:
     requests: pl.DataFrame
     rejected: pl.DataFrame
     _before: Memory
-    # A row for each physical line: whether it is `counted`, and the `format`, `header` or `left` that it sets.
+    # A row for each physical line: whether it is `counted`, and what it sets in the memory.
     _effects: pl.DataFrame
 
     @property
     def lines(self) -> int:
         """How many lines were neither headers nor blank."""
         return int(self._effects["counted"].sum())
+
+    @property
+    def physical_lines(self) -> int:
+        return self._effects.height
 
     @property
     def context(self) -> str:
@@ -60,6 +65,7 @@ class Parsed:
         return Memory(
             latest("format", before.format),
             latest("header", before.header),
+            latest("log_date", before.log_date),
             latest("left", before.left),
             before.started or self.lines > 0,
         )

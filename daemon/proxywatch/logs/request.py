@@ -11,18 +11,18 @@ Content = pl.Enum(["page", "asset", "other"])
 PRINTED = pl.Schema(
     {
         "time": pl.Datetime("ms", "UTC"),
-        "client": pl.String,
-        "user": pl.String,
-        "host": pl.String,
-        "ip": pl.String,
-        "port": pl.Int32,
-        "method": pl.String,
-        "status": pl.Int64,
-        "referer_host": pl.String,
-        "proxy_category": pl.String,
-        "uploaded": pl.Int64,
-        "downloaded": pl.Int64,
-        "duration_ms": pl.Int64,
+        "client": pl.String(),
+        "user": pl.String(),
+        "host": pl.String(),
+        "ip": pl.String(),
+        "port": pl.Int32(),
+        "method": pl.String(),
+        "status": pl.Int64(),
+        "referer_host": pl.String(),
+        "proxy_category": pl.String(),
+        "uploaded": pl.Int64(),
+        "downloaded": pl.Int64(),
+        "duration_ms": pl.Int64(),
         "outcome": Outcome,
     }
 )
@@ -30,9 +30,9 @@ PRINTED = pl.Schema(
 REQUEST = pl.Schema(
     {
         **PRINTED,
-        "tunnel": pl.Boolean,
+        "tunnel": pl.Boolean(),
         "content": Content,
-        "browser": pl.Boolean,  # whether the user agent is a browser's
-        "line": pl.UInt32,  # counted from 0 within the bytes parsed
+        "browser": pl.Boolean(),  # whether the user agent is a browser's
+        "line": pl.UInt32(),  # counted from 0 within the bytes parsed
     }
 )

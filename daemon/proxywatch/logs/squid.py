@@ -6,13 +6,13 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from proxywatch.distinct import per_distinct, rewrite_unusual
-from proxywatch.logs.dialect import Dialect, in_utc
+from proxywatch.distinct import per_value
+from proxywatch.logs.dialect import Dialect, in_utc, outcome
 from proxywatch.logs.logformat import LogFormat, compile_logformat
 from proxywatch.logs.options import LogOptions
 
 # With any other hierarchy code, the address is a parent cache's.
-_DIRECT = r"^(?:TIMEOUT_)?(?:HIER_DIRECT|DIRECT|CLOSEST_DIRECT|ORIGINAL_DST|PINNED)$"
+_DIRECT = ["HIER_DIRECT", "DIRECT", "CLOSEST_DIRECT", "ORIGINAL_DST", "PINNED"]
 _NO_SERVER = ["HIER_NONE", "NONE"]
 
 # Admins often append fields to the native format. After a quoted field, only log_mime_hdrs may add any, or else a
@@ -29,7 +29,7 @@ def _dialect(name: str, definition: str, ending: str) -> Dialect:
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
         return lines.select("line", groups).drop_nulls(always)
 
-    return Dialect(name, logformat.fields, cut, partial(_read, logformat))
+    return Dialect(name, logformat.fields, cut, partial(_read, logformat), needs_host=True)
 
 
 @lru_cache(maxsize=64)
@@ -38,18 +38,17 @@ def custom(definition: str) -> Dialect:
 
 
 def _read(logformat: LogFormat, found: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
-    absent = {"result", "hierarchy", "server", "user"} - logformat.fields
-    found = found.with_columns(pl.lit(None, pl.String).alias(field) for field in absent)
-    via_proxy = ~pl.col("hierarchy").str.contains(_DIRECT).fill_null(True)
+    found = found.with_columns(
+        pl.lit(None, pl.String).alias(field) for field in {"result", "hierarchy"} - logformat.fields
+    )
     return found.with_columns(
         time=_time(logformat, options.timezone),
-        client=pl.col("client" if "client" in found else "client_name"),
-        user=per_distinct(found["user"], _read_users).to_series(),
-        server=pl.when(~via_proxy).then("server"),
+        client=pl.col("client" if "client" in logformat.fields else "client_name"),
+        user=per_value(found["user"], _decode_user, pl.String),
         outcome=_outcome(options.denied_results),
         tunnel=pl.lit(False),
         routine=pl.col("result").str.starts_with("UDP_"),
-        via_proxy=via_proxy,
+        via_proxy=per_value(found["hierarchy"], lambda code: code.removeprefix("TIMEOUT_") not in _DIRECT, pl.Boolean),
     )
 
 
@@ -72,18 +71,15 @@ def _time(logformat: LogFormat, timezone: str) -> pl.Expr:
     return epoch.cast(pl.Int64, strict=False).cast(pl.Datetime("ms", "UTC"))
 
 
-def _read_users(users: pl.Series) -> pl.DataFrame:
-    return rewrite_unusual(users, r"^[^%\\ ]*$", _decode_user).to_frame()
-
-
 def _decode_user(text: str) -> str | None:
     before, _, last = text.rpartition(" ")
     if last == "-" or re.search("[/?&=]", before):
         # These words are the rest of a URL that held a space.
         text = last
-    return None if text == "-" else unquote(text.replace("\\\\", "\\"))
+    return unquote(text.replace("\\\\", "\\"))
 
 
+@lru_cache(maxsize=64)
 def _outcome(denied_results: tuple[str, ...]) -> pl.Expr:
     result, status = pl.col("result"), pl.col("status")
     refused = result.str.starts_with("TCP_DENIED")
@@ -91,14 +87,10 @@ def _outcome(denied_results: tuple[str, ...]) -> pl.Expr:
     challenged = (refused & status.is_in([401, 407])) | (result.is_null() & (status == 407))
     for code, _, code_status in (stated.partition("/") for stated in denied_results):
         refused |= result.str.starts_with(code) & (status == int(code_status) if code_status else True)
-    return (
-        pl.when(challenged)
-        .then(pl.lit("challenged"))
-        .when(refused | (made_by_squid & (status == 403)))
-        .then(pl.lit("denied"))
-        .when((status == 0) | (made_by_squid & status.is_between(500, 599)))
-        .then(pl.lit("failed"))
-        .otherwise(pl.lit("allowed"))
+    return outcome(
+        challenged=challenged,
+        denied=refused | (made_by_squid & (status == 403)),
+        failed=(status == 0) | (made_by_squid & status.is_between(500, 599)),
     )
 
 

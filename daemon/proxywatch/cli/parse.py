@@ -1,0 +1,74 @@
+"""`proxywatch parse`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from proxywatch.cli.options import ConfigOption, optional_config
+from proxywatch.errors import InputError
+from proxywatch.logs.options import LogOptions
+
+_RFC_3339 = "%Y-%m-%dT%H:%M:%S%.fZ"
+
+
+def parse(
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Plain or gzipped.", readable=False)],
+    config: ConfigOption = None,
+    log_format: Annotated[
+        str | None, typer.Option("--format", help="auto, w3c, isa-native, squid, common or combined.")
+    ] = None,
+    timezone: Annotated[str | None, typer.Option(help="For formats that write local time, as Europe/Berlin.")] = None,
+    fields: Annotated[str | None, typer.Option(help="The field names of a W3C log without a header.")] = None,
+    logformat: Annotated[str | None, typer.Option(help="A custom Squid logformat.")] = None,
+) -> None:
+    """Print the requests in logs as JSON Lines, in file order."""
+    settings = optional_config(config)
+    flags = {"format": log_format, "timezone": timezone, "fields": fields, "logformat": logformat}
+    failures = []
+    for log in logs:
+        options = _with_flags(settings.options_for(log) if settings else LogOptions(), flags)
+        try:
+            _print_requests(log, options)
+        except InputError as error:
+            failures.append(str(error))
+    if failures:
+        raise InputError("\n".join(failures))
+
+
+def _with_flags(options: LogOptions, flags: dict[str, str | None]) -> LogOptions:
+    given = {name: value for name, value in flags.items() if value is not None}
+    # A layout given here takes the place of the source's, whichever way that one was stated.
+    replaced = {"format", "fields", "logformat"} if given.keys() - {"timezone"} else set()
+    try:
+        return LogOptions.model_validate(options.model_dump(include=set(LogOptions.model_fields) - replaced) | given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+        raise InputError(f"--{problem['loc'][0]}: {message}" if problem["loc"] else message) from None
+
+
+def _print_requests(log: Path, options: LogOptions) -> None:
+    import polars as pl
+
+    from proxywatch.logs.request import PRINTED
+    from proxywatch.logs.tally import Tally
+    from proxywatch.tail.finished import read_finished
+
+    tally = Tally()
+    for chunk in read_finished(log, options):
+        tally.add(chunk.parsed)
+        if tally.left:
+            print(f"{log}: left alone: {tally.left}", file=sys.stderr)
+            return
+        printed = chunk.parsed.requests.select(PRINTED.names()).with_columns(pl.col("time").dt.to_string(_RFC_3339))
+        sys.stdout.buffer.write(printed.write_ndjson().encode())
+    sys.stdout.buffer.flush()
+    if tally.nothing_parses:
+        raise InputError("\n  ".join([f"{log}: no line parses", *tally.rejections()]))
+    for rejection in tally.rejections():
+        print(f"{log}: {rejection}", file=sys.stderr)
+    if not tally.requests:
+        print(f"{log}: holds no requests", file=sys.stderr)

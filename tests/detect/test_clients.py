@@ -1,0 +1,41 @@
+import polars as pl
+import pytest
+
+from proxywatch.detect.clients import IgnoredClients
+from proxywatch.errors import InputError
+
+REQUESTS = pl.DataFrame(
+    [
+        ("10.0.4.1", None),
+        ("10.0.5.1", "CAMPUS\\Asha"),
+        ("2001:db8::1", "asha@CAMPUS.EXAMPLE"),
+        ("pc7.school.example", "20261"),
+    ],
+    ["client", "user"],
+    orient="row",
+).with_row_index()
+
+
+@pytest.mark.parametrize(
+    ("entries", "kept"),
+    [
+        ([], [0, 1, 2, 3]),
+        (["10.0.4.1"], [1, 2, 3]),
+        (["10.0.4.0/23", "2001:DB8::/32"], [3]),
+        (["campus\\asha"], [0, 2, 3]),
+        (["ASHA"], [0, 3]),
+        (["20261", "j.smith"], [0, 1, 2]),
+        (["PC7.school.example"], [0, 1, 2]),
+    ],
+)
+def test_listed_addresses_ranges_and_users_are_left_out(entries, kept):
+    assert IgnoredClients(entries).drop(REQUESTS)["index"].to_list() == kept
+
+
+@pytest.mark.parametrize(
+    "entry",
+    ["10.0.4.256", "10.0.4", "10.0.4.0/33", "10.0.4.*", "10.0.4.1-10.0.4.9", "10.0.0.1, 10.0.0.2", "2001:db8:::1", ""],
+)
+def test_mistyped_address_is_not_taken_for_a_user(entry):
+    with pytest.raises(InputError, match="ignore_clients"):
+        IgnoredClients([entry])

@@ -1,0 +1,62 @@
+import json
+
+import polars as pl
+import pytest
+
+from tests.logs.samples import SHARED_LOGS, needs_shared_logs, parsed
+
+pytestmark = needs_shared_logs
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("tmg2010/ISALOG_20120917_WEB_002.w3c", (4996, 99, 649, 80, 160_433_599)),
+        ("tmg2010/ISALOG_20120917_WEB_003.w3c", (4996, 361, 955, 54, 133_494_877)),
+        ("isa2004/ISALOG_20061112_WEB_000.w3c", (38, 2, 6, 4, 173_584)),
+        ("isa2000/WEBEXTD20061116.log", (76, 1, 18, 5, 132_093)),
+        ("squid/tunnels.log", (593, 0, 0, 254, 18_744_736)),
+        ("squid/small.log", (122, 0, 0, 47, 2_441_634)),
+    ],
+)
+def test_real_log_gives_its_known_counts(name, counts):
+    result = parsed((SHARED_LOGS / name).read_bytes())
+    found = result.requests.select(
+        pl.len(),
+        denied=(pl.col("outcome") == "denied").sum(),
+        challenged=(pl.col("outcome") == "challenged").sum(),
+        hosts=pl.col("host").drop_nulls().n_unique(),
+        downloaded=pl.sum("downloaded"),
+    )
+    assert found.row(0) == counts
+    assert result.rejected.is_empty()
+    assert "10.111.255.21" not in result.requests["ip"]
+
+
+def test_lines_that_broke_other_tools_give_the_right_values():
+    logs = sorted(SHARED_LOGS.glob("reported/*.log"))
+    assert logs
+    for log in logs:
+        expected = json.loads(log.with_suffix(".json").read_text())
+        result = parsed(log.read_bytes())
+        pairs = zip(result.requests.to_dicts(), expected, strict=True)
+        assert [{key: found[key] for key in wanted} for found, wanted in pairs] == expected, log.name
+        assert result.rejected.is_empty()
+
+
+@pytest.mark.parametrize("name", ["IPPEXTD20061116.log", "ISALOG_20061027_FWS_000.w3c"])
+@pytest.mark.parametrize("header_lines_cut", [0, 4])
+def test_firewall_log_is_left(name, header_lines_cut):
+    lines = (SHARED_LOGS / "not-web" / name).read_bytes().splitlines(keepends=True)
+    result = parsed(b"".join(lines[header_lines_cut:]))
+    assert "firewall" in result.left
+    assert (result.lines, result.rejected.height) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["isa2004/ISALOG_20061112_WEB_000.w3c", "isa2000/WEBEXTD20061116.log"])
+def test_log_of_all_fields_reads_the_same_without_its_header_and_as_native(name):
+    lines = [line for line in (SHARED_LOGS / name).read_bytes().splitlines(keepends=True) if b"20081.6" not in line]
+    expected = parsed(b"".join(lines)).requests.drop("line")
+    body = b"".join(lines[4:])
+    assert parsed(body).requests.drop("line").equals(expected)
+    assert parsed(body.replace(b"\t", b", ")).requests.drop("line").equals(expected)
