@@ -1,0 +1,1 @@
+"""The back-propagation network that scores destinations: its inputs, the network, and how it learns."""

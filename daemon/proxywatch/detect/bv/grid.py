@@ -1,0 +1,55 @@
+"""The space that detectors live in: whole numbers from -128 to 127 along each feature.
+
+With up to 256 features, every product and sum of such numbers is exact in float32. So distances can come from BLAS
+and still have the same bits in a batch of any size.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Points = NDArray[np.float32]
+
+REACH = 128
+STEPS_PER_DEVIATION = 16
+
+# Without a floor, the least change in a feature that self holds constant would outweigh all else.
+_LEAST_SPREAD = 0.1
+_BLOCK_CELLS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    origin: NDArray[np.floating]
+    steps: NDArray[np.floating]  # to one unit of each feature
+
+    @classmethod
+    def fit(cls, features: NDArray[np.floating], weights: NDArray[np.floating] | float = 1.0) -> "Grid":
+        """Measures each feature in standard deviations of self, times its weight."""
+        spread = np.maximum(np.nanstd(features, axis=0), _LEAST_SPREAD)
+        return cls(np.nanmean(features, axis=0), STEPS_PER_DEVIATION * weights / spread)
+
+    def place(self, features: NDArray[np.floating]) -> Points:
+        """A missing feature stays NaN."""
+        return snap((features - self.origin) * self.steps)
+
+    def read(self, points: Points) -> NDArray[np.floating]:
+        return (points + 0.5) / self.steps + self.origin
+
+
+def snap(points: NDArray[np.floating]) -> Points:
+    return np.clip(np.floor(points), -REACH, REACH - 1).astype(np.float32, copy=False)
+
+
+def nearest(points: Points, centres: Points, squared_radii: Points | int = 0) -> tuple[NDArray[np.intp], Points]:
+    """Returns the nearest centre and the squared distance to it, less its squared radius: negative inside a sphere."""
+    doubled, offsets = np.ascontiguousarray(-2 * centres.T), (centres * centres).sum(axis=1) - squared_radii
+    indices, gaps = np.empty(len(points), np.intp), np.einsum("ij,ij->i", points, points)
+    size = max(_BLOCK_CELLS // len(centres), 64)
+    for start in range(0, len(points), size):
+        block = points[start : start + size] @ doubled
+        block += offsets
+        indices[start : start + size] = best = block.argmin(axis=1)
+        gaps[start : start + size] += block[np.arange(len(block)), best]
+    return indices, gaps

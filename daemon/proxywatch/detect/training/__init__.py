@@ -1,0 +1,1 @@
+"""From logs and lists to a model."""

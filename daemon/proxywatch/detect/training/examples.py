@@ -1,0 +1,72 @@
+"""Sorts a site's traffic, lists and decisions into unwanted and ordinary examples."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import polars as pl
+
+from proxywatch.detect.listfile import parse_destinations
+from proxywatch.detect.lists import Lists
+from proxywatch.detect.training.labelled import label, with_sites
+from proxywatch.detect.training.traffic import Traffic
+
+DENIED = "denied"
+
+# A person looked at each of these, and they are just the cases that were hard.
+_DECISION_WEIGHT = 3.0
+_AFTER_REFUSAL = timedelta(minutes=15)
+_MOST_SUSPECT = 0.25
+
+
+class Verdicts(NamedTuple):
+    approved: Mapping[str, str]  # target: category
+    rejected: Sequence[str]
+
+
+class SiteExamples(NamedTuple):
+    unwanted: pl.DataFrame  # labelled, with sites, the most telling first
+    cleared: pl.DataFrame  # labelled, with sites: what the admin rejected
+    ordinary: pl.DataFrame  # first requests in order of time, with `shared` and `suspect`
+
+
+def gather_examples(traffic: Traffic, listed: pl.DataFrame, lists: Lists, verdicts: Verdicts) -> SiteExamples:
+    """`listed` is a labelled sample of the blocklists, which `lists` holds in full."""
+    lists = lists.with_entries(verdicts.approved, verdicts.rejected)
+    firsts = traffic.firsts.hstack(lists.match(traffic.firsts["target"]))
+    # Real denials of bare addresses include Google's, and a site that some may use is not unwanted.
+    shut = pl.col("host").is_not_null() & (pl.col("denied").any() & ~pl.col("allowed").any()).over("site")
+    firsts = firsts.with_columns(
+        category=pl.coalesce("category", pl.when(shut & ~pl.col("allowlisted")).then(pl.lit(DENIED))),
+        shared=(pl.col("least_client").min() != pl.col("greatest_client").max()).over("site").fill_null(False),
+    )
+    met, ordinary = firsts.filter(pl.col("category").is_not_null()), firsts.filter(pl.col("category").is_null())
+
+    approved = _targets(list(verdicts.approved)).with_columns(
+        category=pl.Series(verdicts.approved.values(), dtype=pl.String)
+    )
+    category = pl.col("category")
+    unwanted = pl.concat([label(approved, category, _DECISION_WEIGHT), label(met, category), listed])
+    unwanted = with_sites(unwanted.filter(pl.coalesce("host", "ip").is_not_null()))
+    allowlisted = lists.match(unwanted.select(pl.coalesce("host", "ip")).to_series())["allowlisted"]
+    # The network reads sites, and one listed host must not taint a site in ordinary use.
+    in_use = pl.col("site").is_in(ordinary.filter("allowed")["site"].implode())
+    unwanted = unwanted.filter(~allowlisted & ~in_use)
+
+    cleared = label(_targets(verdicts.rejected), None, _DECISION_WEIGHT).filter(pl.coalesce("host", "ip").is_not_null())
+    return SiteExamples(unwanted, with_sites(cleared), _mark_suspects(ordinary, met, traffic.refusals))
+
+
+def _targets(targets: Sequence[str]) -> pl.DataFrame:
+    return parse_destinations(pl.Series(targets, dtype=pl.String))
+
+
+def _mark_suspects(ordinary: pl.DataFrame, met: pl.DataFrame, refusals: pl.DataFrame) -> pl.DataFrame:
+    """Logs are unlabelled, not clean: what the blocklist missed is mostly reached just after something it did not."""
+    hits = pl.concat([refusals.join(met, "target", "semi"), met.select(refusals.columns)]).sort("time")
+    # What many clients run into is part of other pages.
+    most_clients = max(3, ordinary["client"].n_unique() // 100)
+    hits = hits.filter(pl.col("client").n_unique().over("target") <= most_clients).select("client", "time", hit=True)
+    joined = ordinary.join_asof(hits, on="time", by="client", tolerance=_AFTER_REFUSAL, check_sortedness=False)
+    suspect = pl.col("hit").is_not_null()
+    return joined.with_columns(suspect=suspect & (suspect.mean() <= _MOST_SUSPECT)).drop("hit")

@@ -1,0 +1,78 @@
+"""Boils logs of any length down to a bounded sample of first requests."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import polars as pl
+
+from proxywatch.detect.bv.features import COLUMNS
+from proxywatch.detect.training.labelled import with_sites
+from proxywatch.logs.request import REQUEST
+
+MOST_DESTINATIONS = 100_000
+
+# A CDN may make up a name for each request.
+_MOST_PER_SITE = 200
+_MOST_REFUSALS = 100_000
+
+_FIRST = ["time", "client", "ip", "outcome", *COLUMNS]
+
+
+class Traffic(NamedTuple):
+    requests: int
+    # In order of time, the first request to each host or bare address (`target`), and its `site`. Beside it, whether
+    # the proxy `allowed` or `denied` any request to it, and the least and greatest of its clients.
+    firsts: pl.DataFrame
+    refusals: pl.DataFrame  # client, target, time
+
+
+def summarise_traffic(batches: Iterable[pl.DataFrame], seed: int, most: int = MOST_DESTINATIONS) -> Traffic:
+    count, parts, refusals = 0, [_firsts(_asked(REQUEST.to_frame()))], [_refusals(_asked(REQUEST.to_frame()))]
+    for batch in batches:
+        count += batch.height
+        asked = _asked(batch)
+        parts.append(_firsts(asked))
+        refusals.append(_refusals(asked))
+        if sum(part.height for part in (*parts, *refusals)) > 2 * most + _MOST_REFUSALS:
+            parts, refusals = [_sample(parts, seed, most)], [_latest(refusals)]
+    return Traffic(count, _sample(parts, seed, most).sort("time", "target"), _latest(refusals))
+
+
+def _asked(requests: pl.DataFrame) -> pl.DataFrame:
+    targets = requests.select(*_FIRST, target=pl.coalesce("host", "ip"))
+    return targets.filter(pl.col("target").is_not_null() & (pl.col("outcome") != "challenged"))
+
+
+def _firsts(asked: pl.DataFrame) -> pl.DataFrame:
+    outcome = pl.col("outcome")
+    flags = {"allowed": outcome == "allowed", "denied": outcome == "denied"}
+    return with_sites(_merge(asked.with_columns(**flags, least_client="client", greatest_client="client")))
+
+
+def _merge(rows: pl.DataFrame) -> pl.DataFrame:
+    return (
+        rows.sort("time", maintain_order=True)
+        .group_by("target")
+        .agg(
+            pl.exclude("allowed", "denied", "least_client", "greatest_client").first(),
+            pl.col("allowed", "denied").any(),
+            pl.col("least_client").min(),
+            pl.col("greatest_client").max(),
+        )
+    )
+
+
+def _sample(parts: list[pl.DataFrame], seed: int, most: int) -> pl.DataFrame:
+    """Takes sites whole and by a hash, so that one dropped never comes back looking new, or allowed to nobody."""
+    merged = _merge(pl.concat(parts)).select(parts[0].columns)
+    drawn = merged.sort(pl.col("site").hash(seed), ~pl.col("allowed"), pl.col("target").hash(seed))
+    return drawn.filter(pl.int_range(pl.len()).over("site") < _MOST_PER_SITE).head(most)
+
+
+def _refusals(asked: pl.DataFrame) -> pl.DataFrame:
+    denied = asked.filter(pl.col("outcome") == "denied")
+    return denied.select("client", "target", pl.col("time").dt.truncate("1m")).unique()
+
+
+def _latest(refusals: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(refusals).unique().sort("time", "client", "target").tail(_MOST_REFUSALS)
