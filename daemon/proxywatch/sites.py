@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import polars as pl
 from publicsuffixlist import PublicSuffixList
 
 
@@ -17,3 +18,9 @@ def site_of(host: str) -> str:
 
 def is_public_suffix(name: str) -> bool:
     return bool(_suffixes().is_public(name))
+
+
+def brand(site: pl.Expr) -> pl.Expr:
+    """The letters of a site's first label, which its mirrors share. Null if they are too few, or an encoding."""
+    letters = site.str.extract(r"^[a-z0-9_-]+\.", 0).str.replace_all(r"[^a-z]+", "")
+    return pl.when((letters.str.len_bytes() >= 4) & ~site.str.starts_with("xn--")).then(letters)

@@ -7,7 +7,13 @@ from typing import Annotated
 import typer
 
 from proxywatch.cli.check import check
+from proxywatch.cli.demo import demo
 from proxywatch.cli.parse import parse
+from proxywatch.cli.proposals import proposals
+from proxywatch.cli.run import replay, run
+from proxywatch.cli.score import score
+from proxywatch.cli.status import status
+from proxywatch.cli.train import train
 from proxywatch.errors import ProxywatchError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -28,6 +34,13 @@ def _about(
     """Follows web-proxy logs, alerts on unwanted destinations and proposes what the blocklist missed."""
 
 
+app.command()(demo)
+app.command()(run)
+app.command()(replay)
+app.command()(status)
+app.add_typer(proposals, name="proposals")
+app.command()(train)
+app.command()(score)
 app.command()(check)
 app.command()(parse)
 

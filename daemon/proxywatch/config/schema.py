@@ -46,6 +46,12 @@ def _at_most_two_hours(span: timedelta) -> timedelta:
     return span
 
 
+def _at_least_two_days(span: timedelta) -> timedelta:
+    if span < timedelta(days=2):
+        raise ValueError("expected at least 2d")
+    return span
+
+
 def _as_list(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, str) else value
 
@@ -88,6 +94,7 @@ class Config(Section):
     ignore_clients: Annotated[list[str], BeforeValidator(_as_list)] = []
     thresholds: Thresholds = Thresholds()
     window: Window = Window()
+    retention: Annotated[Duration, AfterValidator(_at_least_two_days)] = timedelta(days=90)
     metrics: Metrics = Metrics()
 
     @property

@@ -1,8 +1,10 @@
 """Appends committed alerts to the alert log, each exactly once."""
 
+import errno
 import os
 from pathlib import Path
 
+from proxywatch.errors import InputError
 from proxywatch.files import create_private, make_folder
 from proxywatch.store.database import CannotWriteError
 from proxywatch.store.state import State
@@ -17,6 +19,16 @@ def deliver(state: State, alert_log: Path) -> None:
         append_once(alert_log, "".join(f"{line}\n" for _, line in pending).encode())
         with state.transaction():
             state.set_note("delivered", pending[-1][0])
+
+
+def check_writable(path: Path) -> None:
+    """A log that can't be written should stop the start, and not the first alert. A full disk may pass, though."""
+    try:
+        make_folder(path.parent)
+        os.close(create_private(path, os.O_RDWR | os.O_APPEND))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise InputError(f"cannot write the alert log {path}: {error.strerror}") from None
 
 
 def append_once(path: Path, lines: bytes) -> None:

@@ -11,6 +11,9 @@ from proxywatch.errors import ProxywatchError
 from proxywatch.files import create_private, make_folder
 
 _CHECKED_WHOLE_UP_TO = 512 << 20  # past this a check would delay the start by many seconds
+_WRITING = """
+    PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32000;
+    PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432"""
 _PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY}
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
@@ -45,7 +48,7 @@ class Database:
             if write:
                 self.sql.close()
                 self.sql = self._connect("rw")
-                self.sql.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432")
+                self.sql.executescript(_WRITING)
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         return sqlite3.connect(f"{self.path.absolute().as_uri()}?mode={mode}", 10, isolation_level=None, uri=True)
@@ -78,7 +81,11 @@ class Database:
             )
         if version < 1:
             raise self._damaged("it is empty, or not proxywatch's")
-        if thoroughly and size <= _CHECKED_WHOLE_UP_TO and self.sql.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        if (
+            thoroughly
+            and size <= _CHECKED_WHOLE_UP_TO
+            and self.sql.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok"
+        ):
             raise self._damaged("it fails SQLite's check")
 
     def _damaged(self, cause: object) -> ProxywatchError:

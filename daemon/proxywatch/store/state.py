@@ -35,20 +35,23 @@ FORMAT = Format(
         );
 
         CREATE TABLE alerts (
-            number INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, client TEXT NOT NULL, user TEXT,
+            number INTEGER PRIMARY KEY AUTOINCREMENT, start INTEGER NOT NULL, client TEXT NOT NULL, user TEXT,
             site TEXT NOT NULL, severity TEXT NOT NULL, listed INTEGER NOT NULL, line TEXT NOT NULL
         );
-        CREATE INDEX alerts_by_site ON alerts (site, time);
-        CREATE INDEX model_alerts ON alerts (client, time) WHERE NOT listed;
+        CREATE INDEX alerts_by_site ON alerts (site, start);
+        CREATE INDEX model_alerts ON alerts (client, start) WHERE NOT listed;
 
         CREATE TABLE recent (segment INTEGER NOT NULL, visits BLOB NOT NULL);  -- in the order of rowid
-        CREATE TABLE triggers (client INTEGER NOT NULL, site INTEGER NOT NULL, start INTEGER NOT NULL, cause TEXT NOT NULL);
+        CREATE TABLE triggers (
+            client INTEGER NOT NULL, site INTEGER NOT NULL, start INTEGER NOT NULL, cause TEXT NOT NULL
+        );
         CREATE INDEX triggers_by_time ON triggers (start);
         CREATE TABLE evidence (  -- one site in one window
             client INTEGER NOT NULL, trigger_site INTEGER NOT NULL, trigger_start INTEGER NOT NULL, cause TEXT NOT NULL,
             site INTEGER NOT NULL, destination INTEGER NOT NULL, start INTEGER NOT NULL, last INTEGER NOT NULL,
             requests INTEGER NOT NULL, downloaded INTEGER NOT NULL, opened INTEGER NOT NULL, inferred INTEGER NOT NULL,
             pause INTEGER NOT NULL, parts INTEGER NOT NULL, pages_between INTEGER NOT NULL,
+            candidate INTEGER NOT NULL,  -- or else it is kept only for the window's timeline
             provisional INTEGER NOT NULL  -- from visits that have yet to settle
         );
         CREATE INDEX provisional_evidence ON evidence (provisional) WHERE provisional;
@@ -67,6 +70,9 @@ class State(Database):
     def note(self, name: str, default: Any = None) -> Any:
         row = self.sql.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else default
+
+    def notes(self) -> dict[str, Any]:
+        return {name: json.loads(value) for name, value in self.sql.execute("SELECT name, value FROM notes")}
 
     def set_note(self, name: str, value: Any) -> None:
         self.sql.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))

@@ -75,16 +75,23 @@ def bytes_before(content: Content, end: int) -> bytes:
     return content.read(max(0, end - MARK_BYTES), min(end, MARK_BYTES))
 
 
-def read_opening(content: Content, final: int) -> str | Cut:
+def is_prefix(shorter: Content, whole: Content) -> bool:
+    """Whether a file that ends early has, at its end, what the whole log has at that place."""
+    end = min(shorter.size(), shorter.end_of_data())
+    return bytes_before(shorter, end) == bytes_before(whole, end)
+
+
+def read_opening(content: Content, final: int, finished: bool) -> str | Cut:
     """Returns the digest of a log's opening, or the cut that it got stuck at if there is no such line yet."""
     offset, opening = 0, b""
     while len(opening) < LEAST_READ:
-        cut = cut_lines(content.read(offset, LEAST_READ), 4096, False, final - offset)
+        raw = content.read(offset, LEAST_READ)
+        cut = cut_lines(raw + b"\n" if finished and raw else raw, 4096, False, final - offset)
         if not cut.length:
             return cut
         for line in cut.lines.split(b"\n")[:-1]:
             opening += line + b"\n"
             if not _HEADER.match(line):
-                return digest(opening[:4096])
+                return digest(opening[:4096].rstrip())
         offset += cut.length
-    return digest(opening[:4096])
+    return digest(opening[:4096].rstrip())

@@ -7,7 +7,7 @@ import numpy as np
 from proxywatch.logs.options import LogOptions
 from proxywatch.logs.parse import Parsed, parse
 from proxywatch.tail.bookmark import MARK_BYTES, Bookmark, bytes_before
-from proxywatch.tail.content import Content, GzipContent
+from proxywatch.tail.content import Content
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
 
 CHUNK_BYTES = 12 << 20
@@ -64,7 +64,7 @@ def read_chunk(
     """
     history_left = bookmark.history_end - bookmark.offset
     wanted = min(wanted, history_left) if history_left > 0 else wanted
-    size = max(wanted if isinstance(content, GzipContent) else min(wanted, content.unread(bookmark.offset)), LEAST_READ)
+    size = max(wanted + 1, LEAST_READ)
     raw = content.read(bookmark.offset, size)
     # Checked after the read, so that a truncation in between can't pass off new bytes as the old log's.
     lead = bytes_before(content, bookmark.offset)
@@ -80,7 +80,7 @@ def read_chunk(
         return cut
 
     parsed = parse(cut.lines, bookmark.context, options)
-    before = replace(bookmark, size=max(bookmark.size, content.size()))
+    more = raw.find(b"\n", cut.length) >= 0 or (len(raw) == size and not raw.endswith(b"\0"))
+    before = replace(bookmark, size=max(bookmark.size, content.size() if more else bookmark.offset + cut.length))
     after = before.advanced(lead, raw, cut.length, parsed.context, cut.mid_line)
-    more = len(raw) == size or raw.find(b"\n", cut.length) >= 0
     return Chunk(parsed, before, after, lead, raw, more, cut.hole_bytes)

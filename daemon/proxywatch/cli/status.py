@@ -1,0 +1,40 @@
+"""`proxywatch status`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from proxywatch.cli.options import ConfigOption, JsonOption, required_config
+from proxywatch.cli.terminal import printable
+from proxywatch.review.status import read_status
+from proxywatch.times import in_words
+from proxywatch.units import counted, in_bytes
+
+_FILES_SHOWN = 5
+
+
+def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Show files and lag, counts, the model's age and open windows."""
+    facts = read_status(required_config(config))
+    print(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, _describe(facts))))
+
+
+def _describe(facts: dict[str, Any]) -> Iterator[str]:
+    yield f"Daemon      {'running' if facts['running'] else 'not running'}"
+    yield from (f"  problem: {error}" for error in facts["reload_errors"])
+    yield f"Lines       {facts['lines_read']:,} read, {facts['lines_rejected']:,} rejected"
+    if facts["log_time"]:
+        yield f"Log time    {facts['log_time']}"
+    yield f"Alerts      {facts['alerts']:,}"
+    yield f"Proposals   {facts['proposals_pending']:,} pending, {counted(facts['open_windows'], 'window')} open"
+    if facts["losses"] or facts["over_limits"]:
+        yield f"Gaps        data lost {counted(facts['losses'], 'time')}, {facts['over_limits']:,} over a limit"
+    model = facts["model"]
+    yield f"Model       {'the starter' if model['starter'] else 'trained ' + in_words(model['age_seconds']) + ' ago'}"
+    yield from (f"  {sentence}" for sentence in model["untrained"])
+    for source in facts["sources"]:
+        files = counted(len(source["files"]), "file")
+        yield f"Source      {source['path']}: {files}, {in_bytes(source['lag_bytes'])} unread"
+        yield from (f"  problem: {problem}" for problem in source["problems"])
+        behind = [file for file in source["files"] if file["lag_bytes"]]
+        yield from (f"  {file['path']}: {in_bytes(file['lag_bytes'])} unread" for file in behind[:_FILES_SHOWN])

@@ -1,0 +1,1 @@
+"""A made-up day at a college, for `proxywatch demo`."""

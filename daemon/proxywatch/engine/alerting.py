@@ -1,0 +1,156 @@
+"""Raises the alerts for some visits, from what was logged before each of them and nothing after."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from proxywatch.detect.alerts import Alert, Told
+from proxywatch.detect.hits import choose
+from proxywatch.engine.rules import Rules
+from proxywatch.followup.recent import PAGE, PART, Recent, Visits, select
+from proxywatch.followup.standing import in_wide_use, is_background
+from proxywatch.followup.timeline import RETRY_SPAN, Timeline
+from proxywatch.store import catalog
+from proxywatch.store.alerts import StoredAlerts
+from proxywatch.store.state import State
+
+
+@dataclass(frozen=True)
+class Raised:
+    alerts: list[Alert]
+    opening_rows: list[int]  # the visits whose alerts open a window
+    over_limit: int = 0
+
+
+def raise_alerts(
+    state: State, rules: Rules, visits: pl.DataFrame, new: pl.DataFrame, recent: Recent, records: Visits
+) -> Raised:
+    """`records` are the visits as they are about to join the recent past."""
+    hits = _hits(state, rules, visits, new)
+    if hits.is_empty():
+        return Raised([], [])
+    starts = hits["start"].to_numpy()
+    stored = StoredAlerts(state)
+    told = Told(stored, hits["site"].unique().to_list(), int(starts.min()), int(starts.max()), rules.after)
+    chosen = choose(hits, told, _Conduct(recent, records, hits.filter(pl.col("part").is_null())["row"].to_numpy()))
+    alerting = hits.filter(pl.col("row").is_in(chosen.rows)).with_columns(
+        daily=pl.Series(chosen.daily, dtype=pl.Boolean)
+    )
+
+    for site, start in alerting.filter("by_model", ~pl.col("inferred")).select("site_id", "start").iter_rows():
+        catalog.flag_site(state, site, start)
+    alerts = _describe(state, rules, alerting)
+    stored.add(alerts)
+    return Raised(alerts, alerting.filter(~pl.col("daily"))["row"].to_list(), chosen.over_limit)
+
+
+def _hits(state: State, rules: Rules, visits: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    thresholds = rules.config.thresholds
+    flagged = new.select(
+        "row",
+        "resembles",
+        by_bpn=(pl.col("news") & (pl.col("bpn") >= thresholds.bpn)).fill_null(False),
+        by_detectors=(pl.col("news") & (pl.col("detectors") >= thresholds.detectors)).fill_null(False),
+    ).filter(pl.col("by_bpn") | pl.col("by_detectors"))
+    hits = visits.filter(~pl.col("history") & (pl.col("listed") | pl.col("row").is_in(flagged["row"].implode())))
+    if hits.is_empty():
+        return hits
+
+    standing = catalog.read_sites(state, hits["site_id"]).select(
+        site_id="site", wide=in_wide_use(state.note("history_start")), background=is_background()
+    )
+    excused = (
+        pl.col("allowlisted")
+        | (pl.col("wide") & ~pl.col("inferred"))
+        | (pl.col("inferred") & pl.col("referer_allowlisted"))
+        | pl.col("own_site").is_in(rules.rejected)
+        | pl.col("host").is_in(rules.rejected).fill_null(False)
+    )
+    got_through = pl.col("allowed") | (pl.col("within_site") & ~pl.col("refused"))
+    listed = pl.col("listed")
+    return (
+        hits.join(standing, "site_id", "left", maintain_order="left")
+        .join(flagged, "row", "left", maintain_order="left")
+        .filter(listed | ~excused)
+        .with_columns(
+            by_model=~listed,
+            site=pl.when(listed).then("site").otherwise("own_site"),
+            severity=pl.when(listed & got_through)
+            .then(pl.lit("high"))
+            .when("allowed")
+            .then(pl.lit("medium"))
+            .otherwise(pl.lit("info")),
+            part=pl.when(~listed)
+            .then(False)
+            .when(pl.col("background") | (pl.col("sign") == PART))
+            .then(True)
+            .when((pl.col("sign") == PAGE) & ~pl.col("refused"))
+            .then(False),
+        )
+    )
+
+
+class _Conduct:
+    def __init__(self, recent: Recent, records: Visits, rows: NDArray[np.integer]) -> None:
+        self._recent = recent
+        self._records = records
+        self._rows = rows
+
+    @cached_property
+    def _timeline(self) -> tuple[Timeline, NDArray[np.intp]]:
+        """Returns the timeline of the clients in question, and the place in it of each of the records."""
+        starts, clients = self._records["start"][self._rows], np.unique(self._records["client"][self._rows])
+        earlier = self._recent.between(int(starts.min()) - RETRY_SPAN, int(starts.max()))
+        earlier = select(earlier, np.flatnonzero(np.isin(earlier["client"], clients)))
+        theirs = np.flatnonzero(np.isin(self._records["client"], clients))
+        timeline = Timeline(np.concatenate([earlier, select(self._records, theirs)]), int(np.median(starts)))
+        places = np.zeros(len(self._records), np.intp)
+        places[theirs] = np.argsort(timeline.positions)[len(earlier) :]
+        return timeline, places
+
+    def is_incidental(self, row: int) -> bool:
+        timeline, places = self._timeline
+        may_be_part = self._records["sign"][row] != PAGE
+        return (may_be_part and timeline.follows_other_site(places[row])) or timeline.is_retry(places[row])
+
+
+def _describe(state: State, rules: Rules, hits: pl.DataFrame) -> list[Alert]:
+    by_bpn, by_detectors = hits.filter("by_model", "by_bpn"), hits.filter("by_model", "by_detectors")
+    names = iter(rules.model.name_reasons(by_bpn.select("host", "ip")) if len(by_bpn) else ())
+    shapes = iter(rules.model.request_reasons(by_detectors) if len(by_detectors) else ())
+    alerts = []
+    for hit in hits.with_columns(pl.col("time").to_physical()).iter_rows(named=True):
+        inferred = hit["inferred"] and hit["listed"]
+        if hit["listed"]:
+            causes, category = ["blocklist"], hit["category"]
+            reasons = [
+                f"{hit['listed_as']} is on the {category} blocklist and {_fate(hit['severity'], hit['outcome'])}"
+            ]
+            reasons += [f"seen as the referer of a request to {hit['ip']}"] * inferred
+            reasons += ["part of other pages or retried by a program, so reported once a day"] * hit["daily"]
+        else:
+            causes = ["bpn"] * hit["by_bpn"] + ["detectors"] * hit["by_detectors"]
+            category = hit["resembles"] if hit["by_bpn"] else None
+            reasons = [next(names if cause == "bpn" else shapes) for cause in causes] + ["first visit by anyone"]
+            reasons += [f"it {_fate('info', hit['outcome'])}"] * (not hit["allowed"])
+        alerts.append(
+            Alert(
+                **{key: hit[key] for key in ("time", "start", "client", "user", "ip", "site", "outcome", "severity")},
+                host=hit["referer_host" if inferred else "host"],
+                detected_by=tuple(causes),
+                scores=catalog.scores_of(state, hit["destination"]),
+                category=category,
+                reason="; ".join(reasons),
+                inferred=inferred,
+            )
+        )
+    return alerts
+
+
+def _fate(severity: str, outcome: str) -> str:
+    if severity == "high":
+        return "got through"
+    return "was refused by the proxy" if outcome == "denied" else "could not be reached"

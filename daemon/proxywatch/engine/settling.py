@@ -1,0 +1,45 @@
+"""Judges segments of the recent past with hindsight, and stores the windows and evidence that they hold."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import polars as pl
+
+from proxywatch.engine.rules import Rules
+from proxywatch.followup.evidence import gather_evidence, tally_sites
+from proxywatch.followup.recent import MINUTE, Recent, Segment
+from proxywatch.followup.standing import in_wide_use, is_background
+from proxywatch.followup.timeline import RETRY_SPAN, with_hindsight
+from proxywatch.followup.windows import TRIGGER, find_triggers, inside_windows, suspicious
+from proxywatch.store import catalog, windows
+from proxywatch.store.frames import insert
+from proxywatch.store.state import State
+
+
+class Settled(NamedTuple):
+    evidence: pl.DataFrame
+    refused: Counter[str]  # by limit
+
+
+def settle(state: State, rules: Rules, recent: Recent, segments: list[Segment]) -> Settled:
+    stretch = recent.around(segments, RETRY_SPAN, rules.before + MINUTE)
+    timeline, visits = with_hindsight(stretch)
+    wide = in_wide_use(state.note("history_start"))
+
+    suspects = suspicious(visits, catalog.flagged_sites(state))
+    found, windows_refused = find_triggers(
+        suspects, catalog.read_sites(state, suspects["site"]).with_columns(wide=wide)
+    )
+    focus = visits.filter("focus").with_row_index("row")
+    starts = focus["start"].to_numpy()
+    earlier = windows.read_triggers(state, int(starts.min()) - rules.after, int(starts.max()) + rules.before, TRIGGER)
+    triggers = pl.concat([earlier, found.drop("focus")])
+    inside = inside_windows(focus, triggers, catalog.read_peers(state, triggers["client"]), rules.before, rules.after)
+
+    catalog.add_tallies(state, tally_sites(focus, inside))
+    catalog.touch_clients(state, focus.group_by("client").agg(pl.col("start").max()))
+    ordinary = catalog.read_sites(state, inside["site"]).filter(wide | is_background())["site"]
+    evidence, evidence_refused = gather_evidence(inside, ordinary, timeline, visits["burst"])
+    insert(state, "triggers", found.filter("focus").drop("focus"))
+    insert(state, "evidence", evidence.with_columns(provisional=False))
+    return Settled(evidence, Counter(windows=windows_refused, window_sites=evidence_refused))

@@ -1,0 +1,64 @@
+"""Sums up visits: tallies for every site, and a line of evidence for each site in each window."""
+
+import numpy as np
+import polars as pl
+
+from proxywatch.followup.standing import CLIENT_BITS
+from proxywatch.followup.timeline import Timeline
+
+MAX_SITES_PER_WINDOW = 300
+
+
+def tally_sites(visits: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
+    is_inside = np.zeros(len(visits), bool)
+    is_inside[inside["row"].to_numpy()] = True
+    bits = np.where(is_inside, 0, 1 << (visits["client"].to_numpy() % CLIENT_BITS).astype(np.int64))
+    suspected = inside.group_by("site").agg(suspected_at=pl.col("start").min())
+    return (
+        visits.lazy()
+        .with_columns(inside=is_inside, bit=bits)
+        .join(suspected.lazy(), "site", "left")
+        .with_columns(early_bit=pl.when(pl.col("start") >= pl.col("suspected_at")).then(0).otherwise("bit"))
+        .group_by("site")
+        .agg(
+            pl.col("opened", "refused", "inside", "downloaded").sum(),
+            pl.col("suspected_at").first(),
+            requests=pl.len(),
+            last_seen=pl.col("start").max(),
+            outside_clients=pl.col("bit").bitwise_or(),
+            early_clients=pl.col("early_bit").bitwise_or(),
+        )
+        .sort("site")
+        .collect()
+    )
+
+
+def gather_evidence(
+    inside: pl.DataFrame, ordinary: pl.Series, timeline: Timeline, bursts: pl.Series
+) -> tuple[pl.DataFrame, int]:
+    """Returns the evidence, and how many lines of it were over the limit. `ordinary` sites can't be proposed."""
+    window = "client", "trigger_site", "trigger_start"
+    is_candidate = ~pl.col("site").is_in(ordinary.implode()) & pl.col("allowed") & ~pl.col("listed")
+    found = (
+        inside.with_columns(candidate=is_candidate)
+        .filter(pl.col("candidate") | pl.col("opened"))
+        .group_by(*window, "site", maintain_order=True)
+        .agg(
+            pl.col("cause", "destination", "start", "pause").first(),
+            pl.col("opened", "candidate").any(),
+            pl.col("inferred").all(),
+            pl.col("downloaded").sum(),
+            last=pl.col("start").max(),
+            requests=pl.len(),
+        )
+    )
+    kept = found.filter(pl.int_range(pl.len()).over(window) < MAX_SITES_PER_WINDOW)
+    client, start = kept["client"].to_numpy(), kept["start"].to_numpy()
+
+    def burst_at(times: pl.Series) -> pl.Series:
+        return bursts.gather(np.minimum(timeline.index_of(client, times.to_numpy()), len(bursts) - 1))
+
+    pages_between = (burst_at(kept["start"]) - burst_at(kept["trigger_start"])).abs()
+    return kept.with_columns(parts=timeline.parts_after(client, start), pages_between=pages_between), len(found) - len(
+        kept
+    )

@@ -1,0 +1,175 @@
+"""The recent past: every visit that a window may still need.
+
+Visits are cut into segments by their order in the log and never by batch. A segment is judged once, when the log has
+moved well past it, so the outcome can't depend on how the lines arrived.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
+
+# What the log itself says of a request, if anything.
+PAGE, UNKNOWN, PART = 1, 0, -1
+
+# Stored as it is, so a change here is a change of the state's format. Clients, sites and destinations go by their ids.
+VISIT = np.dtype(
+    [
+        ("start", "<i8"),
+        ("downloaded", "<i8"),
+        ("client", "<u4"),
+        ("site", "<u4"),
+        ("destination", "<u4"),
+        ("sign", "i1"),
+        ("allowed", "?"),
+        ("refused", "?"),
+        ("inferred", "?"),
+        ("listed", "?"),
+        ("alerted", "?"),
+    ]
+)
+Visits = NDArray[np.void]
+
+# Segments start small and double, so that a new state soon knows which sites are ordinary.
+FIRST_SEGMENT = 1 << 12
+FULL_SEGMENT = 1 << 17
+MAX_UNSETTLED_SEGMENTS = 16
+# A tunnel is logged when it closes, so visits turn up this long after they started.
+LATENESS = HOUR
+# On a quiet log a segment ends after a week: once this many visits say so, since one may be misdated.
+_LONGEST_SPAN, _WITNESSES = 7 * DAY, 8
+
+
+class Segment:
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self._buffer = np.empty(min(FIRST_SEGMENT << min(number, 20), FULL_SEGMENT), VISIT)
+        self._count = 0
+        self._beyond_span = 0
+        self.earliest, self.latest = 1 << 62, -(1 << 62)
+
+    @property
+    def visits(self) -> Visits:
+        return self._buffer[: self._count]
+
+    @property
+    def is_full(self) -> bool:
+        return self._count == len(self._buffer) or self._beyond_span >= _WITNESSES
+
+    def room_for(self, starts: NDArray[np.int64]) -> int:
+        """Returns how many of these next visits belong in this segment."""
+        starts = starts[: len(self._buffer) - self._count]
+        first = self._buffer["start"][0] if self._count else starts[0]
+        witnesses = np.flatnonzero(starts > first + _LONGEST_SPAN)
+        needed = _WITNESSES - self._beyond_span
+        return int(witnesses[needed - 1]) + 1 if len(witnesses) >= needed else len(starts)
+
+    def append(self, visits: Visits) -> Visits:
+        """Returns the segment's own copy of them."""
+        added = self._buffer[self._count : self._count + len(visits)]
+        added.view(np.uint8)[:] = visits.view(np.uint8)
+        self._count += len(visits)
+        starts = np.ascontiguousarray(visits["start"])
+        self._beyond_span += int(np.count_nonzero(starts > self._buffer["start"][0] + _LONGEST_SPAN))
+        self.earliest, self.latest = min(self.earliest, int(starts.min())), max(self.latest, int(starts.max()))
+        return added
+
+    def span(self) -> tuple[int, int]:
+        """Returns when its visits started, leaving out the odd misdated line and very long tunnel."""
+        low, high = np.quantile(self.visits["start"], (0.001, 0.999), method="nearest")
+        return int(low), int(high)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Segments to be judged, among the visits around them. The arrays are in the order of the log."""
+
+    visits: Visits
+    focus: slice
+    known_from: int  # what started before this has lost its neighbours
+    low: int
+    high: int
+
+    @property
+    def middle(self) -> int:
+        return int(np.median(self.visits["start"][self.focus][::16]))
+
+
+class Recent:
+    def __init__(self, stored: list[tuple[int, bytes]], settled: int) -> None:
+        self.settled = settled  # the number of the first segment that isn't
+        self.segments: list[Segment] = []
+        for number, data in stored:
+            if not self.segments or self.open.number != number:
+                self.segments.append(Segment(number))
+            self.open.append(np.frombuffer(data, VISIT))
+        if not self.segments or self.open.is_full:
+            self.start_segment()
+
+    @property
+    def open(self) -> Segment:
+        return self.segments[-1]
+
+    def start_segment(self) -> None:
+        self.segments.append(Segment(self.open.number + 1 if self.segments else self.settled))
+
+    def unsettled(self) -> list[Segment]:
+        return [segment for segment in self.segments if segment.number >= self.settled and len(segment.visits)]
+
+    def now(self) -> int | None:
+        """The log's own clock. A median, so that no single line can move it."""
+        starts = np.concatenate([segment.visits["start"][-9:] for segment in self.segments[-2:]])[-9:]
+        return int(np.sort(starts)[(len(starts) - 1) // 2]) if len(starts) else None
+
+    def ripe(self) -> Segment | None:
+        """Returns the next segment to settle, if its time has come. To be asked only when the open one is full."""
+        oldest, *later = self.unsettled()
+        # A low quantile waits for a source that lags behind the others.
+        reached = np.quantile(self.open.visits["start"][-2000:], 0.05, method="lower")
+        if later and (len(later) >= MAX_UNSETTLED_SEGMENTS or reached >= oldest.span()[1] + LATENESS):
+            return oldest
+        return None
+
+    def mark_settled(self, segment: Segment) -> None:
+        """The segment stays a while longer, as the past of the next."""
+        self.settled = segment.number + 1
+        self.segments = [kept for kept in self.segments if kept.number >= segment.number]
+
+    def between(self, low: int, high: int) -> Visits:
+        return _joined([_within(segment, low, high) for segment in self.segments])
+
+    def around(self, focus: list[Segment], before: int, after: int) -> Stretch:
+        spans = [segment.span() for segment in focus]
+        low, high = min(low for low, _ in spans) - before, max(high for _, high in spans) + after
+        earlier = [segment for segment in self.segments if segment.number < focus[0].number]
+        past = [_within(segment, low, high) for segment in earlier]
+        future = [_within(segment, low, high) for segment in self.segments if segment.number > focus[-1].number]
+        first = sum(map(len, past))
+        return Stretch(
+            _joined([*past, *(segment.visits for segment in focus), *future]),
+            slice(first, first + sum(len(segment.visits) for segment in focus)),
+            min(max(low, earlier[0].span()[0]), spans[0][0]) if earlier else -(1 << 62),
+            low,
+            high,
+        )
+
+
+# NumPy copies a record field by field, and plain bytes ten times faster.
+_AS_BYTES = np.dtype((np.void, VISIT.itemsize))
+
+
+def select(visits: Visits, positions: NDArray[np.intp]) -> Visits:
+    return visits.view(_AS_BYTES).take(positions).view(VISIT)
+
+
+def _joined(parts: list[Visits]) -> Visits:
+    return np.concatenate([part.view(_AS_BYTES) for part in parts]).view(VISIT)
+
+
+def _within(segment: Segment, low: int, high: int) -> Visits:
+    if segment.latest < low or segment.earliest > high:
+        return segment.visits[:0]
+    starts = segment.visits["start"]
+    return select(segment.visits, np.flatnonzero((starts >= low) & (starts <= high)))

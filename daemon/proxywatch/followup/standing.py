@@ -1,0 +1,25 @@
+"""What a site's tallies say of it. These are expressions over the columns of the `sites` table."""
+
+import polars as pl
+
+from proxywatch.followup.recent import HOUR
+
+WIDE_USE_CLIENTS = 5
+# Clients are tallied as bits, so a site's row says how many they were (up to a few dozen) but not who.
+CLIENT_BITS = 61
+
+
+def outside_clients() -> pl.Expr:
+    return pl.col("outside_clients").bitwise_count_ones()
+
+
+def in_wide_use(history_start: int) -> pl.Expr:
+    """Used by many outside windows, from before any evidence against it or from as far back as the logs go."""
+    early = pl.col("early_clients").bitwise_count_ones() >= WIDE_USE_CLIENTS
+    always_there = pl.col("first_seen") <= history_start + HOUR
+    return early | (always_there & (outside_clients() >= WIDE_USE_CLIENTS))
+
+
+def is_background() -> pl.Expr:
+    """Hardly ever opened by a person: adverts, trackers, content networks and what programs poll."""
+    return (pl.col("requests") >= 20) & (pl.col("opened") < 0.15 * pl.col("requests"))

@@ -1,0 +1,38 @@
+"""What to propose for a site, if anything. A wrong proposal that gets approved takes a site away from everyone."""
+
+import re
+
+from proxywatch.sites import is_public_suffix
+
+# Hosts under these belong to different people, though the Public Suffix List doesn't say so for all of them.
+_PLATFORMS = frozenset(
+    """
+    000webhostapp.com akamai.net akamaihd.net akamaized.net altervista.org amazonaws.com azure.com b-cdn.net
+    blogspot.com cloudflare.com cloudflare.net dropboxusercontent.com fastly.net fbcdn.net free.fr github.com
+    githubusercontent.com google.com googleapis.com googleusercontent.com googlevideo.com gstatic.com jimdo.com
+    jimdofree.com jimdosite.com livejournal.com medium.com narod.ru over-blog.com sharepoint.com squarespace.com
+    substack.com tumblr.com ucoz.com ucoz.net ucoz.ru webs.com weebly.com windows.net wix.com wordpress.com
+    """.split()  # noqa: SIM905
+)
+_FRONT_DOOR = re.compile(r"(?:w{2,3}\d*|m|mobile)\.")
+_ADDRESS = re.compile(r"[\d.]+|.*:.*")
+
+
+def is_address(name: str) -> bool:
+    return bool(_ADDRESS.fullmatch(name))
+
+
+def is_shared(site: str) -> bool:
+    """Whether the name covers many owners."""
+    return site in _PLATFORMS or is_public_suffix(site)
+
+
+def target_for(site: str, hosts: list[str], shielded: bool, used_outside: bool) -> str | None:
+    """`hosts` are those seen in windows, the most telling first. A `shielded` site has an allowlisted host."""
+    if is_address(site):
+        return None
+    inner = [host for host in hosts if host != site and not _FRONT_DOOR.fullmatch(host.removesuffix(site))]
+    only_inner_hosts = bool(hosts) and inner == hosts
+    if is_shared(site) or shielded or (used_outside and only_inner_hosts):
+        return next((host for host in inner if not is_public_suffix(host)), None)
+    return site

@@ -1,0 +1,81 @@
+"""Each client's visits in the order they started, which tells a page from its parts and a person from a program."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from proxywatch.followup.recent import MINUTE, PAGE, PART, SECOND, VISIT, Stretch, Visits, select
+
+# A page's parts follow one another more closely than this.
+PAUSE = 2500
+_PARTS_LOAD_WITHIN = 8 * SECOND
+_LONGEST_PAUSE = 10 * MINUTE
+# No person asks again in this many different minutes of the span without getting anything.
+RETRY_MINUTES, RETRY_SPAN = 5, 30 * MINUTE
+_NEXT_TO_NOTHING = 10_000
+
+_TIME_BITS = 38  # eight years of milliseconds, leaving 25 bits for the client
+
+
+class Timeline:
+    def __init__(self, visits: Visits, around: int) -> None:
+        """`around` is any time near the visits'."""
+        self._epoch = around - (1 << _TIME_BITS - 1)
+        self._first_client = int(visits["client"].min())
+        keys = self._key(visits["client"], visits["start"])
+        self.positions = np.argsort(keys, kind="stable")
+        self._keys = keys[self.positions]
+        self.visits = select(visits, self.positions)
+
+    def _key(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:
+        offset = np.clip(start - self._epoch, 0, (1 << _TIME_BITS) - 1)
+        keys: NDArray[np.int64] = ((client.astype(np.int64) - self._first_client) << _TIME_BITS) + offset
+        return keys
+
+    def index_of(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.intp]:
+        """Returns where each client's first visit at or after each time is, or would be."""
+        return np.searchsorted(self._keys, self._key(client, start))
+
+    def _logged_earlier(self, index: int, before: int, after: int) -> Visits:
+        low, high = self._keys.searchsorted((self._keys[index] - before, self._keys[index] + after + 1))
+        return select(self.visits, low + np.flatnonzero(self.positions[low:high] < self.positions[index]))
+
+    def follows_other_site(self, index: int) -> bool:
+        """Whether the lines so far show the client loading something unlisted just before this visit."""
+        return not self._logged_earlier(index, PAUSE, 0)["listed"].all()
+
+    def is_retry(self, index: int) -> bool:
+        """Whether the lines so far show the client asking for this site again and again, to no purpose."""
+        earlier = self._logged_earlier(index, RETRY_SPAN, 0)
+        tries = select(earlier, np.flatnonzero(earlier["site"] == self.visits["site"][index]))
+        if len(tries) < RETRY_MINUTES or tries["downloaded"][tries["allowed"]].max(initial=0) > _NEXT_TO_NOTHING:
+            return False
+        return len(np.unique(tries["start"] // MINUTE)) >= RETRY_MINUTES
+
+    def pauses(self) -> NDArray[np.int64]:
+        return np.minimum(np.diff(self._keys, prepend=self._keys[0] - _LONGEST_PAUSE), _LONGEST_PAUSE)
+
+    def parts_after(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.intp]:
+        return self.index_of(client, start + _PARTS_LOAD_WITHIN) - self.index_of(client, start) - 1
+
+
+def with_hindsight(stretch: Stretch) -> tuple[Timeline, pl.DataFrame]:
+    """Returns the visits in timeline order. `opened` marks a visit to the site that began a burst of requests."""
+    timeline = Timeline(stretch.visits, stretch.middle)
+    visits, pause = timeline.visits, timeline.pauses()
+    column = {name: np.ascontiguousarray(visits[name]) for name in VISIT.names or ()}
+    begins = pause >= PAUSE
+    burst = np.cumsum(begins) - 1
+    leader = np.flatnonzero(begins)[burst]
+    led = (column["site"] == column["site"][leader]) & (column["sign"][leader] != PART)
+    said = (column["sign"] == PAGE) & ~column["inferred"]
+    return timeline, pl.DataFrame(
+        {
+            **column,
+            "pause": pause,
+            "burst": burst,
+            "opened": (led & (column["start"] >= stretch.known_from)) | said,
+            "settled": timeline.positions < stretch.focus.start,
+            "focus": (timeline.positions >= stretch.focus.start) & (timeline.positions < stretch.focus.stop),
+        }
+    )

@@ -1,0 +1,102 @@
+"""Which visits open a window, and which visits fall inside one."""
+
+import polars as pl
+
+from proxywatch.followup.recent import HOUR, MINUTE, PAGE, PART
+from proxywatch.followup.standing import is_background
+from proxywatch.followup.timeline import RETRY_MINUTES, RETRY_SPAN
+
+MAX_WINDOWS_PER_CLIENT_HOUR = 60
+
+Cause = pl.Enum(["listed", "refused", "model"])
+TRIGGER = pl.Schema({"client": pl.UInt32(), "site": pl.UInt32(), "start": pl.Int64(), "cause": Cause})
+
+
+def suspicious(visits: pl.DataFrame, flagged: pl.Series) -> pl.DataFrame:
+    """Returns the visits that might open a window."""
+    refused_page = pl.col("refused") & ~pl.col("inferred")
+    return visits.filter(pl.col("listed") | pl.col("alerted") | refused_page | pl.col("site").is_in(flagged.implode()))
+
+
+def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """Returns the visits that open a window, and how many more would have but for the limit."""
+    fresh = suspects.filter(~pl.col("settled")).group_by("site").agg(more=pl.len(), more_opened=pl.col("opened").sum())
+    standing = sites.join(fresh, "site").with_columns(
+        requests=pl.col("requests") + pl.col("more"), opened=pl.col("opened") + pl.col("more_opened")
+    )
+    standing = standing.select(
+        "site",
+        "flagged_at",
+        "wide",
+        background=is_background(),
+        mostly_opened=pl.col("opened") * 2 > pl.col("requests"),
+    )
+    by_model = ~pl.col("listed") & ~pl.col("wide") & (pl.col("start") >= pl.col("flagged_at")).fill_null(False)
+    is_page = (pl.col("opened") | pl.col("inferred") | pl.col("mostly_opened")) & (pl.col("sign") != PART)
+    by_person = is_page & ~pl.col("background") & ~pl.col("retried")
+    triggers = (
+        _mark_retries(suspects)
+        .filter(~pl.col("settled"))
+        .join(standing, "site", maintain_order="left")
+        .filter(pl.col("alerted") | (by_person & (pl.col("listed") | pl.col("refused") | by_model)))
+        .with_columns(
+            cause=pl.when("listed")
+            .then(pl.lit("listed", Cause))
+            .when(pl.col("refused") & ~pl.col("alerted"))
+            .then(pl.lit("refused", Cause))
+            .otherwise(pl.lit("model", Cause))
+        )
+        .filter(pl.struct("client", "site", pl.col("start") // MINUTE).is_first_distinct())
+    )
+    nth = pl.int_range(pl.len()).over("client", pl.col("start") // HOUR)
+    kept = triggers.filter(nth < MAX_WINDOWS_PER_CLIENT_HOUR)
+    return kept.select(*TRIGGER, "focus"), int(triggers["focus"].sum()) - int(kept["focus"].sum())
+
+
+def _mark_retries(suspects: pl.DataFrame) -> pl.DataFrame:
+    """Marks a whole run of refusals, its first included, where the client keeps asking minute after minute."""
+    minutes = suspects.filter(pl.col("refused") | (pl.col("sign") != PAGE) & ~pl.col("allowed"))
+    minutes = minutes.select("client", "site", minute=pl.col("start") // MINUTE).unique().sort(pl.all())
+    same = (pl.col("client") == pl.col("client").shift()) & (pl.col("site") == pl.col("site").shift())
+    goes_on = same & (pl.col("minute").diff() <= RETRY_SPAN // MINUTE // RETRY_MINUTES)
+    runs = minutes.with_columns(retried=pl.len().over((~goes_on.fill_null(False)).cum_sum()) > RETRY_MINUTES)
+    marked = suspects.with_columns(minute=pl.col("start") // MINUTE)
+    return marked.join(runs, ["client", "site", "minute"], "left", maintain_order="left").fill_null(False)
+
+
+def inside_windows(
+    visits: pl.DataFrame, triggers: pl.DataFrame, peers: pl.DataFrame, before: int, after: int
+) -> pl.DataFrame:
+    """Returns the visits that are in a window, each with its trigger: the last one before it, or else the next.
+
+    `peers` pairs a trigger's client with those that may be the same person: the same address, with or without a user.
+    """
+    windows = (
+        triggers.unique(["client", "site", "start"], keep="first", maintain_order=True)
+        .select("client", "cause", trigger_site="site", trigger_start="start")
+        .with_row_index("order")
+        .join(peers, "client")
+        .drop("client")
+        .rename({"peer": "client"})
+        .with_columns(
+            hour=pl.int_ranges(
+                (pl.col("trigger_start") - before) // HOUR, (pl.col("trigger_start") + after) // HOUR + 1
+            )
+        )
+        .explode("hour", empty_as_null=False)
+    )
+    delay = pl.col("start") - pl.col("trigger_start")
+    # A window is no evidence against the site that opened it, unless a model's alert on that visit did.
+    own = pl.col("site") == pl.col("trigger_site")
+    accuses_itself = pl.col("alerted") & ~pl.col("listed") & ~pl.col("inferred") & (delay == 0)
+    pairs = (
+        visits.lazy()
+        .select("row", "client", "site", "start", "alerted", "listed", "inferred", hour=pl.col("start") // HOUR)
+        .join(windows.lazy(), ["client", "hour"])
+        .filter(delay.is_between(-before, after) & (~own | accuses_itself))
+        .sort("row", own, delay < 0, pl.col("cause") == "model", delay.abs(), "order")
+        .unique("row", keep="first", maintain_order=True)
+        .select("row", "trigger_site", "trigger_start", "cause")
+        .collect()
+    )
+    return visits[pairs["row"]].hstack(pairs.drop("row"))

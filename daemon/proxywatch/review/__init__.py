@@ -1,0 +1,1 @@
+"""What the admin reads and decides on: pending proposals, exports and the report."""

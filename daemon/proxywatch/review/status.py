@@ -1,0 +1,65 @@
+"""The facts that `status` shows, from the state and from the files as they are now."""
+
+import time
+from typing import Any
+
+from proxywatch.config.schema import Config, Source
+from proxywatch.detect.modelinfo import read_info
+from proxywatch.review.pending import pending_proposals
+from proxywatch.store.bookmarks import read_bookmarks
+from proxywatch.store.lock import has_writer
+from proxywatch.store.state import reading
+from proxywatch.tail.find import find_files
+from proxywatch.times import rfc3339
+
+_COUNTS = ("lines_read", "lines_rejected", "destinations", "alerts", "losses", "over_limits")
+
+
+def read_status(config: Config) -> dict[str, Any]:
+    with reading(config.state_dir) as state:
+        counts, notes = (state.counts(), state.notes()) if state else ({}, {})
+        offsets = {bookmark["path"]: bookmark["offset"] for bookmark in (read_bookmarks(state) if state else ())}
+        pending = len(pending_proposals(state, config))
+    running, daemon = has_writer(config.state_dir), notes.get("daemon", {})
+    sources = [
+        _source(source, offsets | daemon.get("copies", {}), notes.get("rejected_shares", {}), daemon if running else {})
+        for source in config.sources
+    ]
+    model = read_info(config.model_path)
+    return {
+        "running": running,
+        **{name: counts.get(name, 0) for name in _COUNTS},
+        "proposals_pending": pending,
+        "open_windows": notes.get("open_windows", 0),
+        "log_time": rfc3339(notes["log_time"]) if "log_time" in notes else None,
+        "lag_bytes": sum(source["lag_bytes"] for source in sources),
+        "reload_errors": daemon.get("reload_errors", []) if running else [],
+        "model": {
+            "starter": model.starter,
+            "trained_at": model.trained_at and model.trained_at.isoformat(timespec="seconds"),
+            "age_seconds": model.trained_at and round(time.time() - model.trained_at.timestamp()),
+            "untrained": model.untrained,
+        },
+        "sources": sources,
+    }
+
+
+def _source(source: Source, offsets: dict[str, int], shares: dict[str, Any], daemon: dict[str, Any]) -> dict[str, Any]:
+    found = find_files(source.path)
+    files: list[dict[str, Any]] = []
+    for path, status in sorted(found.stats.items()):
+        read = offsets.get(path, 0)
+        # An offset past the end is into a gzip file's text, or into a log that the file no longer holds.
+        lag = status.st_size - read if read <= status.st_size else 0 if path.endswith(".gz") else status.st_size
+        files.append({"path": path, "size": status.st_size, "lag_bytes": lag})
+    lines, rejected = shares.get(str(source.path), (0, 0))
+    problems = [*found.problems, *daemon.get("problems", {}).get(str(source.path), [])]
+    if rejected * 2 > lines:
+        problems.append(f"{rejected / lines:.0%} of its recent lines do not parse; `proxywatch check` says why")
+    return {
+        "path": str(source.path),
+        "files": files,
+        "lag_bytes": sum(file["lag_bytes"] for file in files),
+        "rejected_share": round(rejected / max(lines, 1), 3),
+        "problems": list(dict.fromkeys(problems)),
+    }

@@ -1,0 +1,60 @@
+"""Serves `/metrics` and `/health`."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from typing import Any
+
+from prometheus_client import CollectorRegistry, generate_latest
+
+from proxywatch.config.schema import Endpoint
+from proxywatch.errors import ProxywatchError
+
+_TEXT = "text/plain; version=0.0.4; charset=utf-8"
+
+
+@contextmanager
+def serving(endpoint: Endpoint, registry: CollectorRegistry, ailment: Callable[[], str | None]) -> Iterator[None]:
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            path = self.path.partition("?")[0]
+            if path == "/metrics":
+                status, body = 200, generate_latest(registry)
+            elif path == "/health":
+                status, body = (503, f"{why}\n".encode()) if (why := ailment()) else (200, b"ok\n")
+            else:
+                status, body = 404, b"try /metrics or /health\n"
+            self.send_response(status)
+            self.send_header("Content-Type", _TEXT)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, format: str, *args: Any) -> None:
+            """A scrape is no event."""
+
+    # The standard HTTPServer, which prometheus-client uses, looks its own address up in DNS.
+    class Server(ThreadingTCPServer):
+        address_family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
+        allow_reuse_address = daemon_threads = True
+
+        def handle_error(self, request: Any, client_address: Any) -> None:
+            """A scraper that hangs up is no event either."""
+
+    try:
+        server = Server(endpoint, Handler)
+    except OSError as error:
+        raise ProxywatchError(
+            f"cannot serve metrics on {endpoint.host}:{endpoint.port}: {error.strerror}; change metrics.listen"
+        ) from None
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.25,), daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()

@@ -1,0 +1,100 @@
+"""What Prometheus scrapes. No label holds a client, a user, a destination or a file name."""
+
+from importlib.metadata import version
+from itertools import product
+
+import numpy as np
+import polars as pl
+from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCollector, disable_created_metrics
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from proxywatch.detect.alerts import CAUSES, SEVERITIES
+from proxywatch.engine.engine import LIMITS, Outcome
+from proxywatch.logs.parse import REASONS
+from proxywatch.tail.batch import Batch
+from proxywatch.tail.look import LOSSES
+
+_SCORERS = ("bpn", "detectors")
+_SCORE_BUCKETS = (0.5, 0.9, 0.99, 0.999, 0.9999, float("inf"))
+
+
+class _Scores(Collector):
+    """The library's histogram takes one value a call."""
+
+    def __init__(self) -> None:
+        self._counts = {scorer: np.zeros(len(_SCORE_BUCKETS), np.int64) for scorer in _SCORERS}
+        self._sums = dict.fromkeys(_SCORERS, 0.0)
+
+    def observe(self, scores: pl.DataFrame) -> None:
+        for scorer in _SCORERS:
+            values = scores[scorer].drop_nulls().to_numpy()
+            self._counts[scorer] = self._counts[scorer] + (values[:, None] <= _SCORE_BUCKETS).sum(axis=0)
+            self._sums[scorer] += float(values.sum())
+
+    def collect(self) -> list[HistogramMetricFamily]:
+        family = HistogramMetricFamily("proxywatch_score", "Scores of new destinations.", labels=["model"])
+        for scorer, counts in self._counts.items():
+            bounds = (str(bound).replace("inf", "+Inf") for bound in _SCORE_BUCKETS)
+            family.add_metric([scorer], list(zip(bounds, counts.tolist(), strict=True)), self._sums[scorer])
+        return [family]
+
+
+class Metrics:
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        Info("proxywatch_build", "The version.", registry=self.registry).info({"version": version("proxywatch")})
+        self._scores = _Scores()
+        self.registry.register(self._scores)
+
+        self._lines = self._counter("lines", "Lines read, other than headers and blanks.")
+        self._rejected = self._counter("lines_rejected", "Lines that did not parse.", reason=REASONS)
+        self._losses = self._counter("losses", "Times that log data was gone for good.", reason=tuple(LOSSES))
+        self._refusals = self._counter("over_limit", "Things refused for being past a limit.", limit=tuple(LIMITS))
+        self._destinations = self._counter("new_destinations", "Destinations seen for the first time.")
+        self._alerts = self._counter("alerts", "Alerts, by their first cause.", cause=CAUSES, severity=SEVERITIES)
+
+        self.lag_bytes = self._gauge("lag_bytes", "Bytes of log that are yet to be read.")
+        self.lag_seconds = self._gauge("lag_seconds", "Age of the last line read while more are waiting, or else 0.")
+        self.last_line = self._gauge("last_line_timestamp_seconds", "When a line was last read, or else the start.")
+        self.log_time = self._gauge("log_timestamp_seconds", "The time in the last lines read.")
+        self.rejected_share = self._gauge(
+            "source_rejected_ratio", "Share of recent lines that did not parse.", "source"
+        )
+        self.source_problems = self._gauge("source_problems", "Things that keep a source from being read.", "source")
+        self.open_windows = self._gauge("open_windows", "Clients with a follow-up window open.")
+        self.proposals_pending = self._gauge("proposals_pending", "Proposals that await a decision.")
+        self.model_trained = self._gauge("model_trained_timestamp_seconds", "When it was trained; 0 for the starter.")
+        self.reload_ok = self._gauge("reload_success", "Whether the config, lists and model on disk are in force.")
+        self.stalled = self._gauge("stalled", "1 while the state or the alert log can't be written.")
+        self.reload_ok.set(1)
+        self.last_line.set_to_current_time()
+
+    def _counter(self, name: str, meaning: str, **labels: tuple[str, ...]) -> Counter:
+        counter = Counter(f"proxywatch_{name}_total", meaning, list(labels), registry=self.registry)
+        # A series that first appears at 1 is invisible to rate().
+        for values in product(*labels.values()) if labels else ():
+            counter.labels(*values)
+        return counter
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"proxywatch_{name}", meaning, labels, registry=self.registry)
+
+    def count(self, batch: Batch, outcome: Outcome) -> None:
+        for stretch in batch.stretches:
+            self._lines.inc(stretch.lines)
+            if stretch.lines:
+                self.last_line.set_to_current_time()
+            for reason, (count, _) in stretch.rejected.items():
+                self._rejected.labels(reason).inc(count)
+        for loss in batch.losses:
+            self._losses.labels(loss.reason).inc()
+        for limit, count in outcome.refused.items():
+            self._refusals.labels(limit).inc(count)
+        for alert in outcome.alerts:
+            self._alerts.labels(alert.detected_by[0], alert.severity).inc()
+        for scores in outcome.scores:
+            self._destinations.inc(len(scores))
+            self._scores.observe(scores)

@@ -1,0 +1,113 @@
+"""Reloads the config, lists, model and decisions when they are saved, or on SIGHUP.
+
+Loading happens in a thread, as a large list takes seconds. Each part that fails keeps its last good version.
+"""
+
+import queue
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from proxywatch.config.load import load_config
+from proxywatch.config.schema import Config
+from proxywatch.detect.clients import IgnoredClients
+from proxywatch.detect.lists import Lists
+from proxywatch.detect.model import Model
+from proxywatch.engine.rules import Rules
+from proxywatch.errors import ProxywatchError
+from proxywatch.store.decisions import read_decisions
+from proxywatch.tail.feed import in_background
+from proxywatch.tail.find import find_files
+
+_POLL = 0.5
+_NEED_A_RESTART = ("state_dir", "metrics")
+
+
+@dataclass(frozen=True)
+class Reloaded:
+    rules: Rules
+    parts: list[str]  # those that were loaded
+    errors: list[str]  # of all the parts that are failing
+    need_restart: list[str]  # keys
+
+
+def stamp(config_file: Path, config: Config) -> dict[str, object]:
+    """Returns, for each part, a value that changes when the part does."""
+
+    def of(*patterns: Path) -> object:
+        stats = {name: status for pattern in patterns for name, status in find_files(pattern).stats.items()}
+        return patterns, {name: (one.st_ino, one.st_size, one.st_ctime_ns) for name, one in stats.items()}
+
+    try:
+        decisions: object = read_decisions(config.state_dir)  # their values, since an allowance runs out unannounced
+    except ProxywatchError as error:
+        decisions = str(error)
+    return {
+        "config": of(config_file),
+        "lists": (of(*config.blocklists), of(*config.allowlists)),
+        "model": of(config.model_path),
+        "decisions": decisions,
+    }
+
+
+class Reloader:
+    """`loaded` is the stamp from before the rules were loaded."""
+
+    def __init__(self, config_file: Path, rules: Rules, loaded: dict[str, object]) -> None:
+        self._results: queue.SimpleQueue[Reloaded] = queue.SimpleQueue()
+        self.forced = False
+        self._config_file = config_file
+        self._rules = rules
+        self._loaded = loaded
+        self._errors: dict[str, str] = {}
+        self._need_restart: list[str] = []
+        self._stopping = threading.Event()
+        self._watching = in_background(self._watch)
+
+    def result(self) -> Reloaded | None:
+        if self._watching.done():
+            self._watching.result()  # a bug there must not silently end reloading
+        return None if self._results.empty() else self._results.get()
+
+    def close(self) -> None:
+        self._stopping.set()
+
+    def _watch(self) -> None:
+        previous = self._loaded
+        while not self._stopping.wait(_POLL):
+            current = stamp(self._config_file, self._rules.config)
+            # A file is taken once it has stopped changing, and not while it is half written.
+            if self.forced or current == previous != self._loaded:
+                forced, self.forced = self.forced, False
+                self._reload(current, forced)
+            previous = current
+
+    def _reload(self, current: dict[str, object], forced: bool) -> None:
+        loaders: dict[str, Callable[[Rules], Rules]] = {
+            "config": self._with_config,
+            "lists": lambda rules: replace(
+                rules, listed_in_files=Lists.load(rules.config.blocklists, rules.config.allowlists)
+            ),
+            "model": lambda rules: replace(rules, model=Model.for_path(rules.config.model_path)),
+            "decisions": lambda rules: replace(rules, decisions=read_decisions(rules.config.state_dir)),
+        }
+        parts = []
+        for part, load in loaders.items():
+            if forced or current[part] != self._loaded[part]:
+                self._loaded = self._loaded | {part: current[part]}
+                try:
+                    self._rules = load(self._rules)
+                    self._errors.pop(part, None)
+                    parts.append(part)
+                except ProxywatchError as error:
+                    self._errors[part] = str(error)
+            if part == "config":
+                current = stamp(self._config_file, self._rules.config)
+        self._results.put(Reloaded(self._rules, parts, list(self._errors.values()), self._need_restart))
+
+    def _with_config(self, rules: Rules) -> Rules:
+        config = load_config(self._config_file)
+        fixed = {key: getattr(rules.config, key) for key in _NEED_A_RESTART}
+        self._need_restart = [key for key, value in fixed.items() if getattr(config, key) != value]
+        return replace(rules, config=config.model_copy(update=fixed), ignored=IgnoredClients(config.ignore_clients))

@@ -1,0 +1,53 @@
+"""The configured sources while they are being followed."""
+
+from proxywatch.config.schema import Source
+from proxywatch.service.readahead import ReadAhead
+from proxywatch.store.bookmarks import read_bookmarks
+from proxywatch.store.state import State
+from proxywatch.tail.batch import Batch
+from proxywatch.tail.doorbell import Doorbell
+from proxywatch.tail.feed import Feed, in_background
+from proxywatch.tail.find import fixed_folder
+from proxywatch.tail.follower import Follower
+from proxywatch.tail.shelf import Shelf
+
+_PATIENCE = 2.0
+
+
+class Sources:
+    def __init__(self, sources: list[Source], state: State) -> None:
+        shelf = Shelf(read_bookmarks(state))
+        with state.explained():
+            history = state.note("history")
+        self.is_first_start = history is None
+        if history is None:
+            history = {str(source.path): None for source in sources}
+            with state.transaction():
+                state.set_note("history", history)
+        distinct = {source.path: source for source in reversed(sources)}
+        self._followers = [Follower(path, one, shelf, history.get(str(path), {})) for path, one in distinct.items()]
+        self._doorbells = [
+            Doorbell(fixed_folder(path), follower.scan_soon)
+            for path, follower in zip(distinct, self._followers, strict=True)
+        ]
+        for doorbell in self._doorbells:
+            in_background(doorbell.start)  # a dead mount would hang it
+        self._feed = Feed(self._followers, shelf, _PATIENCE)
+        self._ahead = ReadAhead(self._feed, follow=True)
+
+    def next(self, timeout: float) -> Batch | None:
+        return self._ahead.next(timeout)
+
+    def lag(self) -> int:
+        return self._ahead.lag()
+
+    def problems(self) -> dict[str, list[str]]:
+        return self._feed.problems()
+
+    def fully_read(self) -> dict[str, int]:
+        return {path: size for follower in self._followers for path, size in follower.fully_read().items()}
+
+    def stop(self) -> None:
+        for doorbell in self._doorbells:
+            doorbell.stop()
+        self._ahead.stop(timeout=0.5)

@@ -1,0 +1,71 @@
+"""Finished files, read on from their bookmarks. Unlike a follower, this stops at the first file it can't read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from proxywatch.errors import InputError
+from proxywatch.logs.options import LogOptions
+from proxywatch.tail.chunk import ReplacedError
+from proxywatch.tail.content import GzipContent
+from proxywatch.tail.file import LogFile
+from proxywatch.tail.follower import MAX_OPEN_FILES
+from proxywatch.tail.look import Look, Loss
+from proxywatch.tail.reader import Reader
+from proxywatch.tail.shelf import Shelf
+
+
+class Backlog:
+    def __init__(self, logs: dict[Path, LogOptions], shelf: Shelf) -> None:
+        self.name = "replay"
+        self.stopping = False
+        readers = {options: Reader(shelf, options, finished=True) for options in logs.values()}
+        self._readers: dict[LogFile, Reader] = {}
+        for path, options in logs.items():
+            with _reading(str(path)):
+                file = LogFile(str(path.absolute()), status := path.stat(), 0.0, unread=status.st_size)
+                file.open()
+                file.close()
+            self._readers[file] = readers[options]
+        self._files = list(self._readers)
+        self._open: list[LogFile] = []
+
+    def look(self, wanted: int) -> Look:
+        look = Look()
+        for file in self._files:
+            if file.pending and not self.stopping:
+                with _reading(file.path):
+                    self._read(file, wanted, look)
+        return look
+
+    def _read(self, file: LogFile, wanted: int, look: Look) -> None:
+        try:
+            self._readers[file].read(file, self._files, wanted, 0.0, look)
+        except ReplacedError:
+            file.start_over()  # it only began like another file
+            look.again = True
+        if not file.pending:
+            if isinstance(file.content, GzipContent) and not (file.is_copy or file.content.complete):
+                raise InputError(f"{file.path} is a gzip file that has been cut short")
+            if file.half_line:
+                look.losses.append(Loss("unfinished_line", file.path, file.half_line))
+            file.close()
+        elif file.content and file not in self._open:
+            self._open.append(file)
+            if len(self._open) > MAX_OPEN_FILES:
+                self._open.pop(0).close()
+
+    def lag(self) -> int:
+        return sum(file.unread for file in self._files)
+
+    def close(self) -> None:
+        for file in self._files:
+            file.close()
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -1,0 +1,246 @@
+"""Follows the files that one glob matches, through rotation, truncation and deletion."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from glob import escape
+from pathlib import Path
+
+from proxywatch.logs.options import LogOptions
+from proxywatch.tail.bookmark import Bookmark
+from proxywatch.tail.chunk import ReplacedError
+from proxywatch.tail.content import GzipContent, UnusableFileError
+from proxywatch.tail.file import Inode, LogFile, inode_of
+from proxywatch.tail.find import find_files
+from proxywatch.tail.look import History, Look, Loss
+from proxywatch.tail.reader import Reader
+from proxywatch.tail.shelf import Shelf
+
+MAX_OPEN_FILES = 16
+# A writer goes on appending to a rotated or deleted file until it is told to reopen its log.
+WRITER_PATIENCE = 5.0
+RENAMED_PATIENCE = 86_400.0
+# A file that kept its name may only be waiting for its writer's buffer to fill.
+HALF_LINE_PATIENCE = 60.0
+COPY_PATIENCE = 2.0
+_GZIP_PATIENCE = 0.5
+# Scanning gets one part in this many of the time, however many files match.
+_SCAN_SHARE = 300
+
+
+class Follower:
+    """`history` is None until the very first start has seen the files."""
+
+    def __init__(
+        self,
+        pattern: Path,
+        options: LogOptions,
+        shelf: Shelf,
+        history: History | None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.name = str(pattern)
+        self._pattern = pattern
+        self.stopping = False
+        self._reader = Reader(shelf, options, finished=False)
+        self._reader.history = dict(history or {})
+        self._awaits_history = history is None
+        self._clock = clock
+        self._files: dict[Inode, LogFile] = {}
+        self._active: list[LogFile] = []
+        self._scan_problems: list[str] = []
+        self._out_of_reach = False
+        self._next_scan = 0.0
+        # Logs that lost a file: since when, and what was lost if no other file has them.
+        self._missing: dict[str, tuple[float, str]] = {}
+        mine = [bookmark for bookmark in shelf.restored if fnmatchcase(bookmark.path, self.name)]
+        for bookmark in mine:
+            if bookmark.size > bookmark.offset or bookmark in mine[-MAX_OPEN_FILES:]:
+                self._missing[bookmark.id] = clock(), "truncated" if bookmark is mine[-1] else "deleted"
+
+    def scan_soon(self) -> None:
+        self._next_scan = 0.0
+
+    def look(self, wanted: int) -> Look:
+        now, look = self._clock(), Look()
+        if now >= self._next_scan:
+            self._scan(now, look)
+        if not self._awaits_history and not look.again:
+            self._read_each(self._active, wanted, now, look)
+            self._read_each(self._seek_missing(now, look), wanted, now, look)
+            self._let_go(now, look)
+        look.problems = [*self._scan_problems, *(file.problem for file in self._active if file.problem)]
+        look.history = None if look.history is None else dict(look.history)
+        return look
+
+    def fully_read(self) -> dict[str, int]:
+        """Returns the size of each file that has nothing unread, but which its log's bookmark may not name."""
+        files = [file for file in list(self._files.values()) if file.matched and not file.pending and not file.problem]
+        return {file.path: file.status.st_size for file in files if file.renamed or not (file.log and file.was_read)}
+
+    def lag(self) -> int:
+        return sum(file.unread for file in self._active)
+
+    def close(self) -> None:
+        for file in self._active:
+            file.close()
+
+    def _scan(self, now: float, look: Look) -> None:
+        started = time.thread_time()
+        found = find_files(self._pattern)
+        self._scan_problems, self._out_of_reach = found.problems, found.forbidden
+        seen = {inode_of(status): (path, status) for path, status in found.stats.items()}
+        for inode, file in list(self._files.items()):
+            file.matched = inode in seen
+            if not file.matched and not file.content:
+                self._drop(file, now, look)
+        for inode, (path, status) in seen.items():
+            file = self._files.get(inode) or self._track(path, status, now)
+            file.renamed |= file.path != path
+            file.path = path
+            file.observe(status, now)
+        active = (file for file in self._files.values() if file.pending or file.content or file.problem)
+        self._active = sorted(active, key=lambda file: (file.status.st_mtime_ns, file.path))
+        self._next_scan = now + _SCAN_SHARE * (time.thread_time() - started)
+
+        if self._awaits_history and not found.forbidden:
+            self._reader.history = {path: [status.st_ino, status.st_size] for path, status in found.stats.items()}
+            # Reading waits for the next look, so that this is on disk before the daemon says it is ready.
+            self._awaits_history, look.history, look.again = False, self._reader.history, True
+
+    def _track(self, path: str, status: os.stat_result, now: float) -> LogFile:
+        age = max(0.0, time.time() - status.st_mtime)
+        file = self._files[inode_of(status)] = LogFile(path, status, now - age, unread=status.st_size)
+        return file
+
+    def _read_each(self, files: list[LogFile], wanted: int, now: float, look: Look) -> None:
+        for file in files:
+            if not self.stopping:
+                self._read(file, wanted, now, look)
+                self._close_spare(file)
+
+    def _read(self, file: LogFile, wanted: int, now: float, look: Look) -> None:
+        was_open = bool(file.content)
+        try:
+            if file.content:
+                file.observe(file.content.stat(), now)
+            # Neither size nor time need change when NULs fill in, so an open file is always tried.
+            if not (file.pending or (file.content and not file.is_copy)) or _is_being_gzipped(file, now):
+                return
+            others = list(self._files.values()) if file.log is None else []
+            self._reader.read(file, others, wanted, now, look)
+            file.problem = None
+            self._note_half_line(file, now, look)
+        except ReplacedError:
+            # An inode can't be reused while we hold it open.
+            self._lose_sight(file, "truncated" if was_open else "deleted", now, look)
+            file.start_over()
+            self.scan_soon()
+            look.again = True
+        except FileNotFoundError:
+            self.scan_soon()
+        except OSError as error:
+            file.problem, file.pending = f"cannot read {file.path}: {error.strerror}", True
+            file.close()
+        except UnusableFileError as error:
+            file.problem, file.pending, file.unread = str(error), False, 0
+            file.close()
+
+    def _note_half_line(self, file: LogFile, now: float, look: Look) -> None:
+        quiet = now - file.changed_at
+        if isinstance(file.content, GzipContent) and not file.pending:
+            if file.is_copy or file.content.complete:
+                _report_half_line(file, look)
+                file.close()
+            elif quiet > WRITER_PATIENCE:
+                look.losses.append(Loss("damaged_gzip", file.path))
+                file.close()
+        elif file.half_line and not file.half_line_reported:
+            rotated = file.renamed or not file.matched
+            superseded = any(other.changed_at > file.changed_at for other in self._active)
+            if (rotated and quiet > WRITER_PATIENCE) or (superseded and quiet > HALF_LINE_PATIENCE):
+                _report_half_line(file, look)
+
+    def _close_spare(self, just_read: LogFile) -> None:
+        """Keeps the files that changed last open, so that they can be read on if they are renamed or deleted."""
+        if not just_read.content:
+            return
+        closable = [file for file in self._active if file.content and (file.matched or not file.pending)]
+        if len(closable) > MAX_OPEN_FILES:
+            min(closable, key=lambda file: file.changed_at).close()
+
+    def _let_go(self, now: float, look: Look) -> None:
+        for file in self._active:
+            patience = RENAMED_PATIENCE if file.status.st_nlink else WRITER_PATIENCE
+            abandoned = not file.pending and now - file.changed_at > patience
+            if not file.matched and (abandoned or not file.content):
+                self._drop(file, now, look)
+        self._active = [file for file in self._active if self._files.get(inode_of(file.status)) is file]
+
+    def _drop(self, file: LogFile, now: float, look: Look) -> None:
+        file.close()
+        self._files.pop(inode_of(file.status), None)
+        self._lose_sight(file, "deleted", now, look)
+
+    def _lose_sight(self, file: LogFile, reason: str, now: float, look: Look) -> None:
+        if file.log:
+            self._missing.setdefault(file.log, (now, reason))
+        if reason == "deleted":
+            _report_half_line(file, look)
+
+    def _seek_missing(self, now: float, look: Look) -> list[LogFile]:
+        """Returns the files found to hold a log that lost its own. If there is none, its rest is reported lost."""
+        found = []
+        for log, (since, reason) in list(self._missing.items()):
+            views = [file for file in self._files.values() if file.log == log]
+            if any(view.pending for view in views) or not (bookmark := self._reader.shelf.borrow(log)):
+                continue
+            if not views and (copy := self._find_copy(log, Path(bookmark.path), now)):
+                self._files[inode_of(copy.status)] = copy
+                self._active.append(copy)
+                found.append(copy)
+            elif views and bookmark.size <= bookmark.offset:
+                del self._missing[log]
+            elif now - since > COPY_PATIENCE:
+                del self._missing[log]
+                bookmark = self._give_up(bookmark, reason, look)
+            self._reader.shelf.put_back(bookmark)
+        return found
+
+    def _give_up(self, bookmark: Bookmark, reason: str, look: Look) -> Bookmark:
+        in_its_place = [file for file in self._files.values() if file.path == bookmark.path]
+        if self._out_of_reach or any(file.problem or file.at_hole for file in in_its_place):
+            return bookmark  # it may well be there
+        unread = max(0, bookmark.size - bookmark.offset)
+        if unread or (reason == "truncated" and in_its_place):
+            look.losses.append(Loss(reason if in_its_place else "deleted", bookmark.path, unread))
+        look.notes.append(replace(bookmark, size=bookmark.offset, path=""))
+        return look.notes[-1]
+
+    def _find_copy(self, log: str, path: Path, now: float) -> LogFile | None:
+        """Rotation leaves `access.log.1` beside `access.log`, whether or not the glob matches it."""
+        beside = find_files(Path(escape(str(path.parent)), escape(path.name.split(".")[0]) + "*"))
+        for name, status in beside.stats.items():
+            if inode_of(status) in self._files:
+                continue
+            file = LogFile(name, status, now, matched=False)
+            with suppress(OSError, UnusableFileError):
+                self._reader.identify(file, [], now, Look(), only=log)
+            if file.log == log:
+                return file
+            file.close()
+        return None
+
+
+def _is_being_gzipped(file: LogFile, now: float) -> bool:
+    """Telling which log a large gzip file holds is quick once it is whole, and slow before."""
+    return file.status.st_size > 1 << 20 and file.path.endswith(".gz") and now - file.changed_at < _GZIP_PATIENCE
+
+
+def _report_half_line(file: LogFile, look: Look) -> None:
+    if file.half_line and not file.half_line_reported:
+        look.losses.append(Loss("unfinished_line", file.path, file.half_line))
+        file.half_line_reported = True

@@ -1,0 +1,95 @@
+"""Reads on in a set of files, whichever log each of them turns out to hold.
+
+A log is known by its bytes alone. A file is only a view of one, so a rename, a copy, a gzip or a new inode is the same
+case: another view, read from the log's bookmark onwards. Truncation and a reused inode are the opposite case: the file
+stops matching the bookmark and is identified afresh.
+"""
+
+from dataclasses import replace
+
+from proxywatch.logs.options import LogOptions
+from proxywatch.tail.bookmark import Bookmark, Match, read_opening
+from proxywatch.tail.chunk import Chunk, read_chunk
+from proxywatch.tail.content import GzipContent
+from proxywatch.tail.file import LogFile
+from proxywatch.tail.lines import Cut
+from proxywatch.tail.look import History, Look, Loss
+from proxywatch.tail.shelf import Shelf
+
+# A backlog holds one chunk of every file, to know whose turn is next. The first is small, as there may be thousands.
+FIRST_CHUNK_BYTES = 16 << 10
+
+
+class Reader:
+    def __init__(self, shelf: Shelf, options: LogOptions, finished: bool) -> None:
+        self.shelf = shelf
+        self.options = options
+        self.history: History = {}
+        self._finished = finished
+
+    def read(self, file: LogFile, others: list[LogFile], wanted: int, now: float, look: Look) -> None:
+        """Adds the file's next chunk to the look, if it has one. Raises ReplacedError if it changed under us."""
+        if file.log is None and not self.identify(file, others, now, look):
+            return
+        if file.is_copy or not (bookmark := self.shelf.borrow(file.log or "")):
+            return
+        try:
+            chunk = self._next_chunk(file, bookmark, wanted, now, look)
+        except BaseException:
+            self.shelf.put_back(bookmark)
+            raise
+        if chunk:
+            look.chunks.append(chunk)  # whoever takes the chunk puts the bookmark back
+        else:
+            self.shelf.put_back(bookmark)
+
+    def identify(self, file: LogFile, others: list[LogFile], now: float, look: Look, only: str = "") -> bool:
+        """Works out which log the file holds, and returns whether it could. `only` rules out all other logs."""
+        content = file.open()
+        if self._finished or isinstance(content, GzipContent):
+            file.final = content.end_of_data()
+        opening = read_opening(content, file.final, self._finished)
+        if isinstance(opening, Cut):
+            file.pending, file.unread = opening.at_hole and file.wait_at_hole(now), 0
+            look.again |= file.pending
+            return False
+
+        candidates = self.shelf.opening_with(opening)
+        bookmark, match = file.find_among(candidates, others) or (None, Match.CONTINUES)
+        if only and (not bookmark or bookmark.id != only):
+            return False
+        if not bookmark:
+            number = max((int(other.id.partition(".")[2]) + 1 for other in candidates), default=0)
+            bookmark = Bookmark(f"{opening}.{number}", opening, file.path, history_end=self._history_end(file))
+            self.shelf.add(bookmark)
+        if self.history.pop(file.path, None):
+            look.history = self.history
+        file.log, file.is_copy = bookmark.id, match is not Match.CONTINUES
+        if file.is_copy:
+            file.pending, file.unread = False, 0
+        return True
+
+    def _history_end(self, file: LogFile) -> int:
+        inode, size = self.history.get(file.path, (0, 0))
+        if inode != file.status.st_ino or file.status.st_size < size:
+            return 0
+        return file.final if isinstance(file.content, GzipContent) else size
+
+    def _next_chunk(self, file: LogFile, bookmark: Bookmark, wanted: int, now: float, look: Look) -> Chunk | None:
+        content = file.open()
+        if not file.was_read:
+            wanted = min(wanted, FIRST_CHUNK_BYTES)
+        here = replace(bookmark, path=file.path) if file.matched else bookmark
+        chunk = read_chunk(content, here, self.options, wanted, file.final, self._finished)
+
+        if isinstance(chunk, Chunk):
+            file.was_read = True
+            file.pending, file.unread = True, content.unread(chunk.after.offset) if chunk.more else 0
+            file.changed_at, file.half_line, file.half_line_reported = now, 0, False
+            if chunk.hole_bytes:
+                look.losses.append(Loss("nul_run", file.path, chunk.hole_bytes))
+            return chunk
+        file.pending, file.unread = chunk.at_hole and file.wait_at_hole(now), 0
+        file.half_line = 0 if chunk.at_hole else max(0, content.size() - bookmark.offset)
+        look.again |= file.pending
+        return None
