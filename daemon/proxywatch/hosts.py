@@ -39,8 +39,10 @@ def canonical_hosts(texts: pl.Series) -> pl.Series:
 def _to_ascii(name: str) -> str:
     if name.isascii():
         return name.lower()
+    if len(name) > MAX_NAME:
+        return ""  # Punycode takes quadratic time
     try:
-        labels = idna.uts46_remap(name[: MAX_NAME * 4], std3_rules=False).split(".")
+        labels = idna.uts46_remap(name, std3_rules=False).split(".")
     except idna.IDNAError:
         return ""
     # idna.encode refuses emoji and underscores, which browsers accept.

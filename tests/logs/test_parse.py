@@ -36,6 +36,7 @@ def test_bad_line_costs_that_line_only(line, reason):
     [
         ((header() + w3c()).encode("utf-16") + b"\n", "not_utf8"),
         ((header() + w3c() * 2).replace("\n", "\r") + "\n", "carriage_returns"),
+        ((squid() * 3).replace("\n", "\r") + "\n", "carriage_returns"),
         (header(["date", "time", "cs-uri"]) + "2026-09-08\t07:01:41\thttp://a.example/\n", "missing_fields"),
         (header().replace("\t", ";") + w3c().replace("\t", ";"), "missing_fields"),
         ("hello\n", "unrecognised"),

@@ -58,6 +58,11 @@ def test_url_with_a_space_does_not_spill_into_the_user(user, expected):
     assert request(squid(Visit(user=user, path="/my secret.html?a=b")))["user"] == expected
 
 
+@pytest.mark.parametrize(("write", "length"), [(squid, 75), (common, 50)])
+def test_half_a_line_run_into_the_next_is_rejected_rather_than_mixed_up(write, length):
+    assert parsed(write()[:length] + write(Visit(client="10.0.0.2"))).rejected.rows() == [(0, "unrecognised")]
+
+
 def test_user_agent_cannot_forge_the_result():
     forged = 'x" TCP_MISS:HIER_DIRECT - [08/Sep/2026:09:01:41 +0200] "GET http://b.example/ HTTP/1.1" 200 1 "-" "y'
     found = request(combined(Visit(denied=True, agent=forged)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from proxywatch.cli.options import ConfigOption, config_path
+from proxywatch.cli.terminal import printable
 from proxywatch.config.load import load_config
 from proxywatch.config.schema import Config
 from proxywatch.errors import InputError
@@ -23,8 +24,7 @@ def check(config: ConfigOption = None) -> None:
         print()
         try:
             for line in report:
-                # File names are whatever the writer of the folder chose.
-                print("".join(character if character.isprintable() else "?" for character in line), flush=True)
+                print(printable(line), flush=True)
         except InputError as error:
             failures.append(str(error))
     if failures:

@@ -75,26 +75,38 @@ def _values(positions: Mapping[str, int]) -> dict[str, pl.Expr]:
 
 
 # Nothing is quoted, and the user agent, the rule and the filter's notes can all hold the separator. So positions are
-# counted from three landmarks: the start, the date and the action.
-_FROM_DATE = rf", [YN-], {_DATE}, {_CLOCK}, .*"
-_FROM_ACTION = r", (?:0x[0-9a-fA-F]+|-), (?:Allowed|Denied|Failed)(?:, .*|\s*)$"
-_AFTER_AGENT = fields.STANDARD[fields.STANDARD.index("sc-authenticated") :]
-_AFTER_NETWORKS = fields.TMG[fields.TMG.index("error-info") :]
+# counted from three landmarks: the start, the time stamp and the verdict.
+_STAMP = rf", [YN-], {_DATE}, {_CLOCK}, "
+_VERDICT = r", (?:0x[0-9a-fA-F]+|-), (?:Allowed|Denied|Failed)(?:, |\s*$)"
+_AFTER_STAMP = fields.STANDARD[fields.STANDARD.index("time") + 1 :]
+_AFTER_VERDICT = fields.TMG[fields.TMG.index("action") + 1 :]
 
 
 def _cut_native(lines: pl.DataFrame) -> pl.DataFrame:
-    text, rest = pl.col("text"), pl.col("rest")
-    start = text.str.strip_suffix(rest).str.splitn(", ", 3).struct.rename_fields(["client", "user", "agent"])
-    lines = lines.select("line", "text", rest=text.str.extract(_FROM_DATE, 0)).drop_nulls("rest")
+    text, stamp, verdict, rest = map(pl.col, ("text", "stamp", "verdict", "rest"))
+
+    def parts(whole: pl.Expr, separator: pl.Expr | str, *names: str) -> pl.Expr:
+        return whole.str.splitn(separator, len(names)).struct.rename_fields(names)
+
+    lines = lines.select("line", "text", stamp=text.str.extract(_STAMP, 0)).drop_nulls("stamp")
     if lines.is_empty():
         return lines
     return (
-        lines.with_columns(start.struct.unnest(), cells=rest.str.split(", "))
-        .filter(pl.col("cells").list.len() > len(_AFTER_AGENT))
-        .with_columns(**_values(fields.positions(("", *_AFTER_AGENT))))
-        .with_columns(cells=rest.str.extract(_FROM_ACTION, 0).str.strip_chars_end().str.split(", "))
-        .with_columns(**_values(fields.positions(("", *_AFTER_NETWORKS))))
-        .drop("text", "rest", "cells")
+        lines.with_columns(parts(text, stamp, "start", "rest"))
+        .unnest("text")
+        .with_columns(
+            parts(pl.col("start"), ", ", "client", "user", "agent"),
+            parts(stamp, ", ", "before", "authenticated", "date", "clock", "after"),
+            cells=rest.str.split(", "),
+            verdict=rest.str.extract(_VERDICT, 0),
+        )
+        .unnest("start", "stamp")
+        .filter(pl.col("cells").list.len() >= len(_AFTER_STAMP))
+        .with_columns(**_values(fields.positions(_AFTER_STAMP)), action=verdict.str.extract("[A-Z][a-z]{3,}ed", 0))
+        .with_columns(
+            cells=parts(rest, verdict, "before", "after").struct["after"].str.strip_chars_end().str.split(", ")
+        )
+        .with_columns(**_values(fields.positions(_AFTER_VERDICT)))
     )
 
 

@@ -31,8 +31,8 @@ _DIALECTS = {
 
 _FIREWALL = "a firewall log, not a web proxy log"
 _HEADER = r"^#(?i-u:Fields):"
-# A comment holds no NUL and no carriage return before its end: that would be a whole file, in another encoding.
-_COMMENT_OR_BLANK = r"^(?:#[^\x00\r]*)?[\s\x1a]*$"
+# With a NUL in it, a line is no comment but part of a file in UTF-16.
+_COMMENT_OR_BLANK = r"^(?:#[^\x00]*)?[\s\x1a]*$"
 _MAX_HEADER = 4096
 _LOG_DATE = r"^#Date: *([0-9]{4}-[0-9]{2}-[0-9]{2})"
 
@@ -42,7 +42,6 @@ _NONE_REJECTED = REJECTED.to_frame()
 # What a line in no dialect seems to be. The first match wins.
 _SYMPTOMS = {
     "not_utf8": r"\x00|^\x{fffd}\x{fffd}|[\x01-\x08].*[\x01-\x08]",
-    "carriage_returns": r"\r[^\r].*\r",
     "not_web": rf"^[0-9/]{{10}} [0-9:.]{{8,}}(?: kid[0-9]+)?\||{isa.FIREWALL_LINE}",
 }
 
@@ -53,8 +52,8 @@ def parse(data: bytes, context: str, options: LogOptions) -> Parsed:
     lines = _leave_firewall_log(_mark_headers(split_lines(data), options), before)
     body = _body(lines, before)
     results, rejections = [], [_NONE_REJECTED]
-    if lines["too_long"].any():
-        rejections.append(lines.filter("counted", "too_long").select("line", reason=pl.lit("too_long")))
+    if lines["fault"].count():
+        rejections.append(lines.filter("counted").select("line", reason="fault").drop_nulls())
     for header, rest in _by_header(body):
         dialects, reason = _candidates(header, options)
         for dialect in dialects:
@@ -83,7 +82,7 @@ def dialect_in_force(parsed: Parsed, options: LogOptions) -> Dialect | None:
 
 def _mark_headers(lines: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
     text = pl.col("text")
-    lines = lines.with_columns(counted=pl.col("too_long") | ~text.str.contains(_COMMENT_OR_BLANK))
+    lines = lines.with_columns(counted=pl.col("fault").is_not_null() | ~text.str.contains(_COMMENT_OR_BLANK))
     reads_headers = options.format in ("auto", "w3c") and not options.logformat
     if not reads_headers or lines["counted"].all():
         return lines.with_columns(
@@ -127,7 +126,7 @@ def _body(lines: pl.DataFrame, before: Memory) -> pl.DataFrame:
         pl.col(name).forward_fill().fill_null(pl.lit(value, pl.String))
         for name, value in (("header", before.header), ("log_date", before.log_date))
     )
-    return lines.select("line", "text", *in_force).filter(lines["counted"] & ~lines["too_long"])
+    return lines.select("line", "text", *in_force).filter(lines["counted"] & lines["fault"].is_null())
 
 
 def _by_header(body: pl.DataFrame) -> Iterator[tuple[str | None, pl.DataFrame]]:

@@ -3,8 +3,8 @@
 MAX_LINE = 128 * 1024
 
 EXPLANATIONS = {
-    "unrecognised": "not in a known format; for a custom Squid format, state `logformat` for the source",
-    "other_format": "not in the `format` or `logformat` that was stated",
+    "unrecognised": "damaged, or not in a known format; for a custom Squid format, state `logformat` for the source",
+    "other_format": "damaged, or not in the `format` or `logformat` that was stated",
     "no_header": "tab-separated, but with no #Fields line before it; state `fields` for the source",
     "missing_fields": "the #Fields line lacks c-ip, date, time or a destination (cs-uri, r-host or r-ip), or its tabs",
     "field_count": "more or fewer tab-separated fields than #Fields names",

@@ -20,14 +20,19 @@ _NO_SERVER = ["HIER_NONE", "NONE"]
 _ANYTHING_MORE = r"(?:[ \t\r]|$)"
 _HEADERS_ONLY = r"(?: \[.*\])?[ \t\r]*$"
 
+# What these fields take in at the seam, where half a line runs into the next.
+_SEAMS = {"user": r"://|[A-Z_]+/[0-9]+ | \[", "server": r"^[0-9]+$"}
+
 
 def _dialect(name: str, definition: str, ending: str) -> Dialect:
     logformat = compile_logformat(definition)
     groups = pl.col("text").str.extract_groups(logformat.pattern + ending).struct.unnest()
     always = "client" if "client" in logformat.fields else "client_name"
+    whole = [~pl.col(field).str.contains(seam) for field, seam in _SEAMS.items() if field in logformat.fields]
 
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
-        return lines.select("line", groups).drop_nulls(always)
+        found = lines.select("line", groups).drop_nulls(always)
+        return found.filter(whole) if found.height and whole else found
 
     return Dialect(name, logformat.fields, cut, partial(_read, logformat), needs_host=True)
 
