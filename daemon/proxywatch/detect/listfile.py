@@ -52,8 +52,8 @@ def read_list(path: Path) -> ListFile:
     return ListFile(path, pl.concat(block.entries for block in blocks), pl.concat(block.problems for block in blocks))
 
 
-def read_blocks(path: Path) -> Iterator[ListFile]:
-    """Gives the file in parts, at least one."""
+def read_blocks(path: Path, only: str | None = None) -> Iterator[ListFile]:
+    """Gives the file in parts, at least one. With `only`, lines that don't match that pattern are passed over."""
     first_line = 1
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -62,7 +62,7 @@ def read_blocks(path: Path) -> Iterator[ListFile]:
                     raise InputError(f"the list {path} is UTF-16 or binary data; save it as UTF-8 text")
                 lines = pl.DataFrame({"text": [text.removesuffix("\n")]}).select(pl.col("text").str.split("\n"))
                 lines = lines.explode("text", empty_as_null=False).with_row_index("line", first_line)
-                yield _read_block(path, lines)
+                yield _read_block(path, lines.filter(pl.col("text").str.contains(only)) if only else lines)
                 first_line += lines.height
     except OSError as error:
         raise _unreadable(path, error) from None

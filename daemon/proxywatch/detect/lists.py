@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
+from proxywatch.detect.listdigest import digest_of
 from proxywatch.detect.listfile import category_of, expand, read_blocks
 from proxywatch.detect.listindex import ListIndex, Suffixes
 
@@ -27,6 +28,7 @@ class ListSummary(NamedTuple):
 class Lists:
     files: tuple[ListSummary, ...]
     unmatched: tuple[Path, ...]  # globs that match no file
+    allowlist_digest: str
     # The files' entries, then any that were laid over them.
     _blocked: tuple[ListIndex, ...]
     _allowed: tuple[ListIndex, ...]
@@ -42,8 +44,9 @@ class Lists:
             paths = dict.fromkeys(path for paths in matches.values() for path in paths)
             return ListIndex(block for path in paths for block in _read_targets(path, kind, files))
 
+        digest = digest_of(allowlists := list(allowlists))
         blocked, allowed = index("blocklist", blocklists), index("allowlist", allowlists)
-        return cls(tuple(files), tuple(unmatched), (blocked,), (allowed,))
+        return cls(tuple(files), tuple(unmatched), digest, (blocked,), (allowed,))
 
     @property
     def problems(self) -> list[str]:

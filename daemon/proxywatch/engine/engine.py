@@ -18,6 +18,7 @@ from proxywatch.followup.recent import VISIT, Recent, Visits
 from proxywatch.store import windows
 from proxywatch.store.alert_log import deliver
 from proxywatch.store.bookmarks import save_bookmarks
+from proxywatch.store.harm import tally_harm
 from proxywatch.store.retention import expire
 from proxywatch.store.state import State
 from proxywatch.tail.batch import Batch
@@ -97,6 +98,8 @@ class Engine:
             self.state.set_note("history_start", requests["time"].to_physical()[0])
         visits, new = intake.take(requests)
         records = _as_records(visits)
+        if records["listed"].any() or records["refused"].any():
+            tally_harm(self.state, visits)
         raised = raise_alerts(self.state, self.rules, visits, new, recent, records)
         records["alerted"][raised.opening_rows] = True
         recent.open.append(records)

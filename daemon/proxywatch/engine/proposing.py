@@ -43,6 +43,7 @@ def propose(state: State, rules: Rules, recent: Recent) -> None:
     replace_proposals(state, proposals)
     state.set_note("open_windows", open_windows)
     state.set_note("log_time", now)
+    state.set_note("allowlist_digest", rules.lists.allowlist_digest)
 
 
 def rank(rules: Rules, evidence: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
@@ -52,11 +53,13 @@ def rank(rules: Rules, evidence: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFr
     summed = summed.join(sites, "site", maintain_order="left")
     scores = rules.model.score_destinations(_by_name(summed["name"]))
     ranked = summed.hstack(scores).with_columns(rules.lists.lookalikes(summed["name"]))
-    ranked = ranked.with_columns(confidence=confidence())
     # The list that led here knows the category better than a name that says little.
     led_here = rules.lists.match(ranked["lookalike"].fill_null(ranked["trigger"]))["category"]
     by_name = (pl.col("bpn") >= 0.99) & pl.col("lookalike").is_null()
-    return ranked.with_columns(category=pl.coalesce(pl.when(by_name).then("category"), led_here, "category"))
+    ranked = ranked.with_columns(resembles="category", led_here=led_here)
+    return ranked.with_columns(
+        confidence=confidence(), category=pl.coalesce(pl.when(by_name).then("resembles"), "led_here", "resembles")
+    )
 
 
 def _with_targets(rules: Rules, sites: pl.DataFrame) -> pl.DataFrame:

@@ -26,6 +26,8 @@ def as_proposal(site: dict[str, Any], name_reason: str | None) -> dict[str, Any]
         "last_seen": rfc3339(site["last_visit"]),
         "downloaded": site["downloaded"],
         "site": site["name"],
+        "brand": site["brand"],
+        "trigger": site["trigger"],
         "hosts": site["hosts"],
         "addresses": site["addresses"],
         "inferred": site["inferred"],

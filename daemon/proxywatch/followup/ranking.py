@@ -25,6 +25,7 @@ def sum_up(visits: pl.DataFrame) -> pl.DataFrame:
         pl.col("inferred").all(),
         pl.col("downloaded").sum(),
         pl.col("flagged_itself").any(),
+        brand=brand(pl.col("name")).first(),
         best_visit=pl.col("weight").first(),
         clients=pl.col("client").n_unique(),
         windows=pl.len(),

@@ -32,6 +32,8 @@ def expire(state: State, recent: Recent, retention: int) -> bool:
     sql.execute("DELETE FROM destinations WHERE first_seen < ?", (cutoff,))
     sql.execute("DELETE FROM triggers WHERE start < ?", (cutoff,))
     sql.execute("DELETE FROM evidence WHERE start < ?", (cutoff,))
+    sql.execute("DELETE FROM served WHERE hour < ?", (cutoff,))
+    sql.execute("DELETE FROM malicious WHERE hour < ?", (cutoff,))
     sql.execute("DELETE FROM alerts WHERE start < ? AND number <= ?", (cutoff, state.note("delivered", 0)))
     sql.execute("PRAGMA secure_delete = FAST")
     return True

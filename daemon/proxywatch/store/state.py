@@ -41,6 +41,14 @@ FORMAT = Format(
         CREATE INDEX alerts_by_site ON alerts (site, start);
         CREATE INDEX model_alerts ON alerts (client, start) WHERE NOT listed;
 
+        CREATE TABLE served (  -- by listed sites, in the hour that starts at `hour`
+            hour INTEGER, entry TEXT, category TEXT, bytes REAL NOT NULL, PRIMARY KEY (hour, entry, category)
+        ) WITHOUT ROWID;
+        CREATE TABLE malicious (  -- what the proxy refused as such; '' for no user
+            hour INTEGER, client TEXT, user TEXT, site TEXT, category TEXT, times INTEGER NOT NULL,
+            PRIMARY KEY (hour, client, user, site, category)
+        ) WITHOUT ROWID;
+
         CREATE TABLE recent (segment INTEGER NOT NULL, visits BLOB NOT NULL);  -- in the order of rowid
         CREATE TABLE triggers (
             client INTEGER NOT NULL, site INTEGER NOT NULL, start INTEGER NOT NULL, cause TEXT NOT NULL
@@ -50,7 +58,7 @@ FORMAT = Format(
             client INTEGER NOT NULL, trigger_site INTEGER NOT NULL, trigger_start INTEGER NOT NULL, cause TEXT NOT NULL,
             site INTEGER NOT NULL, destination INTEGER NOT NULL, start INTEGER NOT NULL, last INTEGER NOT NULL,
             requests INTEGER NOT NULL, downloaded INTEGER NOT NULL, opened INTEGER NOT NULL, inferred INTEGER NOT NULL,
-            pause INTEGER NOT NULL, parts INTEGER NOT NULL, pages_between INTEGER NOT NULL,
+            pause INTEGER NOT NULL, parts INTEGER NOT NULL, pages_between INTEGER NOT NULL, searched_at INTEGER,
             candidate INTEGER NOT NULL,  -- or else it is kept only for the window's timeline
             provisional INTEGER NOT NULL  -- from visits that have yet to settle
         );
