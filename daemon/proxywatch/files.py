@@ -1,21 +1,56 @@
-"""Creates files and folders that hold personal data: for their owner and group only."""
+"""Creates files and folders. Most hold personal data, and are for their owner and group only."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 
+from proxywatch.errors import InputError
+
 
 def make_folder(folder: Path) -> None:
     if not folder.is_dir():
-        folder.mkdir(0o750, parents=True, exist_ok=True)
+        make_folder(folder.parent)
+        folder.mkdir(0o750, exist_ok=True)
+        _hand_over(folder)
 
 
 def create_private(path: Path, flags: int = os.O_RDWR) -> int:
-    """Opens a file, creating it if need be. One that root creates goes to the folder's owner, who is the daemon."""
+    """Opens a file, creating it if need be."""
     is_new = not path.exists()
     descriptor = os.open(path, flags | os.O_CREAT, 0o640)
-    if is_new and os.geteuid() == 0:
+    if is_new:
+        _hand_over(path)
+    return descriptor
+
+
+def _hand_over(path: Path) -> None:
+    """What root creates goes to the owner of the folder around it, who is the daemon. A link's target never does."""
+    if os.geteuid() == 0:
         with suppress(OSError):  # some file systems have no owners
             folder = path.parent.stat()
-            os.fchown(descriptor, folder.st_uid, folder.st_gid)
-    return descriptor
+            os.lchown(path, folder.st_uid, folder.st_gid)
+
+
+def write_atomically(path: Path, content: bytes, what: str, public: bool = False) -> None:
+    """Whoever reads the file meanwhile finds the old one or the new one, whole. `what` names it in an error."""
+    real = Path(os.path.realpath(path))  # a link stays a link
+    draft = real.parent / f".{real.name}.{os.getpid()}.tmp"
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # a device or a pipe must not be replaced
+            return
+        if public:
+            real.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(real.parent)
+        with os.fdopen(create_private(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
+            if public:
+                os.fchmod(file.fileno(), 0o644)  # whatever the umask
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(real)
+    except OSError as error:
+        raise InputError(f"cannot write the {what} {path}: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,10 +1,12 @@
 """The keys of the config file, with their defaults."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
@@ -26,30 +28,39 @@ class Endpoint(NamedTuple):
 
 
 def _parse_endpoint(text: Any) -> Endpoint | None:
-    if text in (None, "off", "false", "no"):
+    if str(text).lower() in ("off", "false", "no"):
         return None
-    match = re.fullmatch(r"(\[[0-9a-fA-F:.]+\]|[\d.]+|localhost):(\d{1,5})", str(text))
-    if not match or int(match[2]) > 65_535:
-        raise ValueError("expected an address and a port, such as 127.0.0.1:9477, or off")
-    return Endpoint(match[1].strip("[]").replace("localhost", "127.0.0.1"), int(match[2]))
+    match = re.fullmatch(r"(\[.+\]|[^:]+):(\d{1,5})", str(text).replace("localhost", "127.0.0.1"))
+    if match and int(match[2]) <= 65_535:
+        with suppress(ValueError):  # binding to anything but an address would look it up in DNS
+            return Endpoint(str(ip_address(match[1].strip("[]"))), int(match[2]))
+    raise ValueError("expected an address and a port, such as 127.0.0.1:9477, or off")
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    if any(character < " " for character in str(path)):
+    if re.search(r"[\0-\x1f\ud800-\udfff]", str(path)):
         raise ValueError("expected a path with no control character; put one that holds \\ in single quotes")
-    return Path((info.context or {}).get("folder", ""), path.expanduser())
+    if re.match(r"[A-Za-z]:\\|\\\\", str(path)):
+        raise ValueError("expected a path on this machine; mount the Windows share, and name a path under the mount")
+    try:
+        return Path((info.context or {}).get("folder", ""), path.expanduser())
+    except RuntimeError:
+        raise ValueError("expected a user who has a home folder after ~") from None
 
 
-def _at_most_two_hours(span: timedelta) -> timedelta:
-    if span > timedelta(hours=2):
-        raise ValueError("expected at most 2h")
-    return span
+def _between(least: str, most: str) -> AfterValidator:
+    def check(span: timedelta) -> timedelta:
+        if not parse_duration(least) <= span <= parse_duration(most):
+            raise ValueError(f"expected a duration from {least} to {most}")
+        return span
+
+    return AfterValidator(check)
 
 
-def _at_least_two_days(span: timedelta) -> timedelta:
-    if span < timedelta(days=2):
-        raise ValueError("expected at least 2d")
-    return span
+def _share(number: float) -> float:
+    if not 0 <= number <= 1:
+        raise ValueError("expected a number from 0 to 1")
+    return number
 
 
 def _as_list(value: Any) -> Any:
@@ -58,7 +69,7 @@ def _as_list(value: Any) -> Any:
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Location = Annotated[Path, AfterValidator(_beside_config)]
-Share = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, AfterValidator(_share)]
 
 
 class Section(BaseModel):
@@ -76,12 +87,23 @@ class Thresholds(Section):
 
 
 class Window(Section):
-    before: Annotated[Duration, AfterValidator(_at_most_two_hours)] = timedelta(minutes=5)
-    after: Annotated[Duration, AfterValidator(_at_most_two_hours)] = timedelta(minutes=15)
+    before: Annotated[Duration, _between("0s", "2h")] = timedelta(minutes=5)
+    after: Annotated[Duration, _between("0s", "2h")] = timedelta(minutes=15)
 
 
 class Metrics(Section):
     listen: Annotated[Endpoint | None, BeforeValidator(_parse_endpoint)] = Endpoint("127.0.0.1", 9477)
+
+
+class Training(Section):
+    automatic: bool = True
+    every: Annotated[Duration, _between("1d", "365d")] = timedelta(days=7)
+    delay: Duration = timedelta(minutes=10)
+
+
+class Export(Section):
+    format: Literal["squid", "squid-dst", "tmg", "rpz", "plain"]
+    path: Location
 
 
 class Config(Section):
@@ -94,8 +116,10 @@ class Config(Section):
     ignore_clients: Annotated[list[str], BeforeValidator(_as_list)] = []
     thresholds: Thresholds = Thresholds()
     window: Window = Window()
-    retention: Annotated[Duration, AfterValidator(_at_least_two_days)] = timedelta(days=90)
+    retention: Annotated[Duration, _between("2d", "36500d")] = timedelta(days=90)
+    training: Training = Training()
     metrics: Metrics = Metrics()
+    exports: list[Export] = []
 
     @property
     def model_path(self) -> Path:

@@ -10,8 +10,9 @@ import polars as pl
 from proxywatch.detect.bpn.reasons import describe
 from proxywatch.detect.bpn.scorer import DestinationScorer
 from proxywatch.detect.bv.scorer import RequestScorer
-from proxywatch.detect.modelfile import pack, unpack, write_atomically
+from proxywatch.detect.modelfile import pack, unpack
 from proxywatch.detect.modelinfo import STARTER, info_in, open_model, serving_path
+from proxywatch.files import write_atomically
 from proxywatch.logs.request import REQUEST
 
 
@@ -48,7 +49,7 @@ class Model:
 
     def save(self, path: Path) -> None:
         stamp = self.trained_at and self.trained_at.isoformat()
-        write_atomically(path, pack(vars(self) | {"trained_at": stamp}))
+        write_atomically(path, pack(vars(self) | {"trained_at": stamp}), "model")
 
     def score_destinations(self, destinations: pl.DataFrame) -> pl.DataFrame:
         """Gives `bpn` and `category` for each `host` and `ip`. Both are null where the network can read neither."""

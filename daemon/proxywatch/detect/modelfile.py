@@ -2,18 +2,13 @@
 
 import io
 import json
-import os
-from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from pathlib import Path
 from typing import Any, get_args, get_type_hints
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
 
 from proxywatch.detect.modelinfo import FORMAT, HEADER
-from proxywatch.errors import InputError
-from proxywatch.files import create_private, make_folder
 
 
 def pack(header: dict[str, Any]) -> bytes:
@@ -53,20 +48,3 @@ def unpack(kind: Any, flat: Any, archive: ZipFile) -> Any:
     holder = (get_args(kind) or [kind])[0]
     hints = get_type_hints(holder)
     return holder(**{name: unpack(hints[name], value, archive) for name, value in flat.items()})
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A daemon that reads the file meanwhile finds the old model or the new one, whole."""
-    draft = path.parent / f".{path.name}.{os.getpid()}.tmp"
-    try:
-        make_folder(path.parent)
-        with os.fdopen(create_private(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write the model {path}: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
