@@ -1,18 +1,15 @@
 """Raises the alerts for some visits, from what was logged before each of them and nothing after."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from proxywatch.detect.alerts import Alert, Told
 from proxywatch.detect.hits import choose
 from proxywatch.engine.rules import Rules
-from proxywatch.followup.recent import PAGE, PART, Recent, Visits, select
-from proxywatch.followup.standing import in_wide_use, is_background
-from proxywatch.followup.timeline import RETRY_SPAN, Timeline
+from proxywatch.followup.conduct import Conduct
+from proxywatch.followup.recent import PAGE, PART, Recent, Visits
+from proxywatch.followup.standing import in_wide_use, is_background, is_well_known
 from proxywatch.store import catalog
 from proxywatch.store.alerts import StoredAlerts
 from proxywatch.store.state import State
@@ -35,7 +32,7 @@ def raise_alerts(
     starts = hits["start"].to_numpy()
     stored = StoredAlerts(state)
     told = Told(stored, hits["site"].unique().to_list(), int(starts.min()), int(starts.max()), rules.after)
-    chosen = choose(hits, told, _Conduct(recent, records, hits.filter(pl.col("part").is_null())["row"].to_numpy()))
+    chosen = choose(hits, told, Conduct(recent, records, hits.filter(pl.col("part").is_null())))
     alerting = hits.filter(pl.col("row").is_in(chosen.rows)).with_columns(
         daily=pl.Series(chosen.daily, dtype=pl.Boolean)
     )
@@ -60,7 +57,11 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, new: pl.DataFrame) -
         return hits
 
     standing = catalog.read_sites(state, hits["site_id"]).select(
-        site_id="site", wide=in_wide_use(state.note("history_start")), background=is_background()
+        site_id="site",
+        wide=in_wide_use(state.note("history_start")),
+        background=is_background(),
+        framed=is_background(inferred=True),
+        well_known=is_well_known(),
     )
     excused = (
         pl.col("allowlisted")
@@ -85,36 +86,12 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, new: pl.DataFrame) -
             .otherwise(pl.lit("info")),
             part=pl.when(~listed)
             .then(False)
-            .when(pl.col("background") | (pl.col("sign") == PART))
+            .when(pl.when("inferred").then("framed").otherwise("background") | (pl.col("sign") == PART))
             .then(True)
-            .when((pl.col("sign") == PAGE) & ~pl.col("refused"))
+            .when((pl.col("sign") == PAGE) & ~pl.col("refused") & (pl.col("well_known") | ~pl.col("inferred")))
             .then(False),
         )
     )
-
-
-class _Conduct:
-    def __init__(self, recent: Recent, records: Visits, rows: NDArray[np.integer]) -> None:
-        self._recent = recent
-        self._records = records
-        self._rows = rows
-
-    @cached_property
-    def _timeline(self) -> tuple[Timeline, NDArray[np.intp]]:
-        """Returns the timeline of the clients in question, and the place in it of each of the records."""
-        starts, clients = self._records["start"][self._rows], np.unique(self._records["client"][self._rows])
-        earlier = self._recent.between(int(starts.min()) - RETRY_SPAN, int(starts.max()))
-        earlier = select(earlier, np.flatnonzero(np.isin(earlier["client"], clients)))
-        theirs = np.flatnonzero(np.isin(self._records["client"], clients))
-        timeline = Timeline(np.concatenate([earlier, select(self._records, theirs)]), int(np.median(starts)))
-        places = np.zeros(len(self._records), np.intp)
-        places[theirs] = np.argsort(timeline.positions)[len(earlier) :]
-        return timeline, places
-
-    def is_incidental(self, row: int) -> bool:
-        timeline, places = self._timeline
-        may_be_part = self._records["sign"][row] != PAGE
-        return (may_be_part and timeline.follows_other_site(places[row])) or timeline.is_retry(places[row])
 
 
 def _describe(state: State, rules: Rules, hits: pl.DataFrame) -> list[Alert]:

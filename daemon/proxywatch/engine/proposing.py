@@ -9,7 +9,7 @@ from proxywatch.followup.proposals import as_proposal, is_telling
 from proxywatch.followup.ranking import sum_up, weigh_visits
 from proxywatch.followup.recent import DAY, Recent
 from proxywatch.followup.standing import in_wide_use, is_background, outside_clients
-from proxywatch.followup.targets import target_for
+from proxywatch.followup.targets import is_address, target_for
 from proxywatch.store import catalog, windows
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
@@ -48,7 +48,7 @@ def propose(state: State, rules: Rules, recent: Recent) -> None:
 
 def rank(rules: Rules, evidence: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
     # A site that the proxy mostly refuses is blocked already.
-    sites = sites.filter(pl.col("refused") * 2 < pl.col("requests"))
+    sites = sites.filter(pl.col("refused") * 2 < pl.col("requests"), ~is_address(pl.col("name")))
     summed = sum_up(weigh_visits(evidence.join(sites.select("site", "name"), "site")))
     summed = summed.join(sites, "site", maintain_order="left")
     scores = rules.model.score_destinations(_by_name(summed["name"]))
@@ -56,7 +56,12 @@ def rank(rules: Rules, evidence: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFr
     # The list that led here knows the category better than a name that says little.
     led_here = rules.lists.match(ranked["lookalike"].fill_null(ranked["trigger"]))["category"]
     by_name = (pl.col("bpn") >= 0.99) & pl.col("lookalike").is_null()
-    ranked = ranked.with_columns(resembles="category", led_here=led_here)
+    ranked = ranked.with_columns(
+        starter=rules.model.trained_at is None,
+        resembles="category",
+        led_here=led_here,
+        trigger_resembles=rules.model.score_destinations(_by_name(ranked["trigger"]))["category"],
+    )
     return ranked.with_columns(
         confidence=confidence(), category=pl.coalesce(pl.when(by_name).then("resembles"), "led_here", "resembles")
     )

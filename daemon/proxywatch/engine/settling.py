@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from proxywatch.engine.rules import Rules
-from proxywatch.followup.evidence import gather_evidence, tally_sites
+from proxywatch.followup.evidence import SEARCH_ENGINES, gather_evidence, tally_sites
 from proxywatch.followup.recent import MINUTE, Recent, Segment
 from proxywatch.followup.standing import in_wide_use, is_background
 from proxywatch.followup.timeline import RETRY_SPAN, with_hindsight
@@ -39,7 +39,8 @@ def settle(state: State, rules: Rules, recent: Recent, segments: list[Segment]) 
     catalog.add_tallies(state, tally_sites(focus, inside))
     catalog.touch_clients(state, focus.group_by("client").agg(pl.col("start").max()))
     ordinary = catalog.read_sites(state, inside["site"]).filter(wide | is_background())["site"]
-    evidence, evidence_refused = gather_evidence(inside, ordinary, timeline, visits["burst"])
+    search_sites = catalog.sites_named(state, SEARCH_ENGINES)
+    evidence, evidence_refused = gather_evidence(inside, ordinary, timeline, visits, search_sites)
     insert(state, "triggers", found.filter("focus").drop("focus"))
     insert(state, "evidence", evidence.with_columns(provisional=False))
     return Settled(evidence, Counter(windows=windows_refused, window_sites=evidence_refused))

@@ -11,33 +11,44 @@ from proxywatch.followup.standing import outside_clients
 LARGE_DOWNLOAD = 2_000_000
 
 _delay = (pl.col("start") - pl.col("trigger_start")) / SECOND
-_percentile = pl.col("bpn").fill_null(0.5).clip(0.02, 0.9999)
+_since_search = (pl.col("start") - pl.col("searched_at")) / SECOND
+_percentile = pl.col("bpn").fill_null(0.5).clip(0.5, 0.993)
+_name = (_percentile / (1 - _percentile)).log()
+_is_result = pl.col("search_result") & (_since_search < 300)
+_is_download = pl.col("downloaded") >= LARGE_DOWNLOAD
+_resembles = pl.col("resembles")
+_same_kind = (_resembles == pl.col("led_here")).fill_null(False) | (_resembles == pl.col("trigger_resembles"))
 
 # Of one site in one window.
 VISIT_SIGNALS: dict[str, tuple[pl.Expr, float]] = {
-    "a page": (pl.col("opened") | pl.col("inferred"), 2.0),
-    "loaded other things": (pl.col("parts") >= 3, 1.0),
-    "before the trigger": (_delay < 0, -1.0),
-    "minutes from the trigger": ((_delay.abs() / 60).log1p(), -1.0),
-    "pages in between": (pl.col("pages_between").log1p(), -0.5),
-    "large download": (pl.col("downloaded") >= LARGE_DOWNLOAD, 1.5),
-    "opened by a model": (pl.col("cause") == "model", -2.0),
-    "mirrors the trigger": (pl.col("mirrors_trigger"), 4.0),
+    "a pause before it": ((pl.col("pause") / SECOND).clip(0, 15).log1p(), 0.2),
+    "minutes from the trigger": ((_delay.abs() / 60).log1p(), -0.5),
+    "a search result": (_is_result, 1.0),
+    "a large download": (_is_download, 1.2),
+    "a large download from a search result": (_is_result & _is_download, 1.0),
+    "a window opened by a model": ((pl.col("cause") == "model") & ~pl.col("flagged_itself"), -1.3),
+    "its own alert": (pl.col("flagged_itself"), 3.8),
+    "mirrors the trigger": (pl.col("mirrors_trigger"), 2.0),
+    "seen only as a referer": (pl.col("inferred"), -1.5),
 }
 
 # Of the site, over all its windows.
 SITE_SIGNALS: dict[str, tuple[pl.Expr, float]] = {
-    "base": (pl.lit(1.0), -2.0),
+    "base": (pl.lit(1.0), -4.0),
     "best visit": (pl.col("best_visit"), 1.0),
-    "name": ((_percentile / (1 - _percentile)).log(), 0.7),
-    "mirrors a listed site": (pl.col("lookalike").is_not_null(), 2.0),
-    "clients": (pl.col("clients").log(), 1.0),
-    "clients outside windows": (outside_clients().log1p(), -1.0),
+    "name": (_name, 1.0),
+    # The starter network hasn't seen this site's lists, so a plain name says less in its favour.
+    "the starter network": (pl.col("starter"), 1.1),
+    "name of the trigger's kind": (_same_kind & (pl.col("trigger") != pl.col("name")), 1.5),
+    "mirrors a listed site": (pl.col("lookalike").is_not_null(), 3.0),
+    "clients": (pl.col("clients").log(), 2.1),
+    "clients outside windows": (outside_clients().log1p(), -1.4),
+    "share outside windows": (1 - pl.col("inside") / pl.col("requests"), -3.0),
 }
 
 
 def log_odds(signals: dict[str, tuple[pl.Expr, float]]) -> pl.Expr:
-    return pl.sum_horizontal(signal.cast(pl.Float64) * weight for signal, weight in signals.values())
+    return pl.sum_horizontal(signal.cast(pl.Float64).fill_null(0) * weight for signal, weight in signals.values())
 
 
 def confidence() -> pl.Expr:

@@ -3,10 +3,15 @@
 import numpy as np
 import polars as pl
 
+from proxywatch.followup.recent import MINUTE
 from proxywatch.followup.standing import CLIENT_BITS
 from proxywatch.followup.timeline import Timeline
 
 MAX_SITES_PER_WINDOW = 300
+SEARCH_ENGINES = (
+    "google.*", "bing.com", "duckduckgo.com", "yahoo.*", "yandex.*", "ya.ru", "baidu.com", "naver.com", "seznam.cz",
+    "ecosia.org", "qwant.com", "startpage.com", "brave.com", "ask.com",
+)  # fmt: skip
 
 
 def tally_sites(visits: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
@@ -34,7 +39,7 @@ def tally_sites(visits: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
 
 
 def gather_evidence(
-    inside: pl.DataFrame, ordinary: pl.Series, timeline: Timeline, bursts: pl.Series
+    inside: pl.DataFrame, ordinary: pl.Series, timeline: Timeline, visits: pl.DataFrame, search_sites: pl.Series
 ) -> tuple[pl.DataFrame, int]:
     """Returns the evidence, and how many lines of it were over the limit. `ordinary` sites can't be proposed."""
     window = "client", "trigger_site", "trigger_start"
@@ -54,11 +59,22 @@ def gather_evidence(
     )
     kept = found.filter(pl.int_range(pl.len()).over(window) < MAX_SITES_PER_WINDOW)
     client, start = kept["client"].to_numpy(), kept["start"].to_numpy()
-
-    def burst_at(times: pl.Series) -> pl.Series:
-        return bursts.gather(np.minimum(timeline.index_of(client, times.to_numpy()), len(bursts) - 1))
-
-    pages_between = (burst_at(kept["start"]) - burst_at(kept["trigger_start"])).abs()
-    return kept.with_columns(parts=timeline.parts_after(client, start), pages_between=pages_between), len(found) - len(
-        kept
+    here = timeline.index_of(client, start)
+    at_trigger = np.minimum(timeline.index_of(client, kept["trigger_start"].to_numpy()), len(visits) - 1)
+    is_search = pl.col("opened") & pl.col("site").is_in(search_sites.implode())
+    searches = visits.filter(is_search).select("client", searched_at="start")
+    described = kept.with_columns(
+        parts=timeline.parts_after(client, start),
+        pages_between=(visits["burst"].gather(here) - visits["burst"].gather(at_trigger)).abs(),
+    ).sort("start", maintain_order=True)
+    described = described.join_asof(
+        searches.sort("searched_at"),
+        left_on="start",
+        right_on="searched_at",
+        by="client",
+        tolerance=15 * MINUTE,
+        allow_exact_matches=False,
+        check_sortedness=False,
+        coalesce=False,
     )
+    return described, len(found) - len(kept)

@@ -138,7 +138,7 @@ class Recent:
         self.segments = [kept for kept in self.segments if kept.number >= segment.number]
 
     def between(self, low: int, high: int) -> Visits:
-        return _joined([_within(segment, low, high) for segment in self.segments])
+        return joined([_within(segment, low, high) for segment in self.segments])
 
     def around(self, focus: list[Segment], before: int, after: int) -> Stretch:
         spans = [segment.span() for segment in focus]
@@ -148,7 +148,7 @@ class Recent:
         future = [_within(segment, low, high) for segment in self.segments if segment.number > focus[-1].number]
         first = sum(map(len, past))
         return Stretch(
-            _joined([*past, *(segment.visits for segment in focus), *future]),
+            joined([*past, *(segment.visits for segment in focus), *future]),
             slice(first, first + sum(len(segment.visits) for segment in focus)),
             min(max(low, earlier[0].span()[0]), spans[0][0]) if earlier else -(1 << 62),
             low,
@@ -164,7 +164,7 @@ def select(visits: Visits, positions: NDArray[np.intp]) -> Visits:
     return visits.view(_AS_BYTES).take(positions).view(VISIT)
 
 
-def _joined(parts: list[Visits]) -> Visits:
+def joined(parts: list[Visits]) -> Visits:
     return np.concatenate([part.view(_AS_BYTES) for part in parts]).view(VISIT)
 
 

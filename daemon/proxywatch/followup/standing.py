@@ -20,6 +20,15 @@ def in_wide_use(history_start: int) -> pl.Expr:
     return early | (always_there & (outside_clients() >= WIDE_USE_CLIENTS))
 
 
-def is_background() -> pl.Expr:
-    """Hardly ever opened by a person: adverts, trackers, content networks and what programs poll."""
-    return (pl.col("requests") >= 20) & (pl.col("opened") < 0.15 * pl.col("requests"))
+def is_well_known() -> pl.Expr:
+    """Seen so often that a few clients' habits can't have skewed its tallies."""
+    return pl.col("requests") >= 2000
+
+
+def is_background(inferred: bool = False) -> pl.Expr:
+    """Hardly ever opened by a person: adverts, trackers, content networks and what programs poll.
+
+    A real page leads nearly all the requests that name it as their referer, so for those the bar is higher.
+    """
+    bar = 0.4 if inferred else 0.12
+    return (pl.col("requests") >= 20) & (pl.col("opened") < bar * pl.col("requests"))

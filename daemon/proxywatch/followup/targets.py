@@ -2,6 +2,8 @@
 
 import re
 
+import polars as pl
+
 from proxywatch.sites import is_public_suffix
 
 # Hosts under these belong to different people, though the Public Suffix List doesn't say so for all of them.
@@ -15,11 +17,10 @@ _PLATFORMS = frozenset(
     """.split()  # noqa: SIM905
 )
 _FRONT_DOOR = re.compile(r"(?:w{2,3}\d*|m|mobile)\.")
-_ADDRESS = re.compile(r"[\d.]+|.*:.*")
 
 
-def is_address(name: str) -> bool:
-    return bool(_ADDRESS.fullmatch(name))
+def is_address(name: pl.Expr) -> pl.Expr:
+    return name.str.contains(r"^[0-9.]+$|:")
 
 
 def is_shared(site: str) -> bool:
@@ -29,8 +30,6 @@ def is_shared(site: str) -> bool:
 
 def target_for(site: str, hosts: list[str], shielded: bool, used_outside: bool) -> str | None:
     """`hosts` are those seen in windows, the most telling first. A `shielded` site has an allowlisted host."""
-    if is_address(site):
-        return None
     inner = [host for host in hosts if host != site and not _FRONT_DOOR.fullmatch(host.removesuffix(site))]
     only_inner_hosts = bool(hosts) and inner == hosts
     if is_shared(site) or shielded or (used_outside and only_inner_hosts):

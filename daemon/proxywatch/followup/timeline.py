@@ -12,7 +12,6 @@ _PARTS_LOAD_WITHIN = 8 * SECOND
 _LONGEST_PAUSE = 10 * MINUTE
 # No person asks again in this many different minutes of the span without getting anything.
 RETRY_MINUTES, RETRY_SPAN = 5, 30 * MINUTE
-_NEXT_TO_NOTHING = 10_000
 
 _TIME_BITS = 38  # eight years of milliseconds, leaving 25 bits for the client
 
@@ -36,21 +35,10 @@ class Timeline:
         """Returns where each client's first visit at or after each time is, or would be."""
         return np.searchsorted(self._keys, self._key(client, start))
 
-    def _logged_earlier(self, index: int, before: int, after: int) -> Visits:
-        low, high = self._keys.searchsorted((self._keys[index] - before, self._keys[index] + after + 1))
-        return select(self.visits, low + np.flatnonzero(self.positions[low:high] < self.positions[index]))
-
-    def follows_other_site(self, index: int) -> bool:
-        """Whether the lines so far show the client loading something unlisted just before this visit."""
-        return not self._logged_earlier(index, PAUSE, 0)["listed"].all()
-
-    def is_retry(self, index: int) -> bool:
-        """Whether the lines so far show the client asking for this site again and again, to no purpose."""
-        earlier = self._logged_earlier(index, RETRY_SPAN, 0)
-        tries = select(earlier, np.flatnonzero(earlier["site"] == self.visits["site"][index]))
-        if len(tries) < RETRY_MINUTES or tries["downloaded"][tries["allowed"]].max(initial=0) > _NEXT_TO_NOTHING:
-            return False
-        return len(np.unique(tries["start"] // MINUTE)) >= RETRY_MINUTES
+    def just_before(self, index: int, span: int, as_of: int) -> Visits:
+        """Returns the client's visits in the span up to this one, of those logged before the visit `as_of`."""
+        low, high = self._keys.searchsorted((self._keys[index] - span, self._keys[index] + 1))
+        return select(self.visits, low + np.flatnonzero(self.positions[low:high] < self.positions[as_of]))
 
     def pauses(self) -> NDArray[np.int64]:
         return np.minimum(np.diff(self._keys, prepend=self._keys[0] - _LONGEST_PAUSE), _LONGEST_PAUSE)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from proxywatch.followup.recent import HOUR, MINUTE, PAGE, PART
-from proxywatch.followup.standing import is_background
+from proxywatch.followup.standing import WIDE_USE_CLIENTS, is_background, outside_clients
 from proxywatch.followup.timeline import RETRY_MINUTES, RETRY_SPAN
 
 MAX_WINDOWS_PER_CLIENT_HOUR = 60
@@ -20,25 +20,31 @@ def suspicious(visits: pl.DataFrame, flagged: pl.Series) -> pl.DataFrame:
 
 def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """Returns the visits that open a window, and how many more would have but for the limit."""
-    fresh = suspects.filter(~pl.col("settled")).group_by("site").agg(more=pl.len(), more_opened=pl.col("opened").sum())
-    standing = sites.join(fresh, "site").with_columns(
-        requests=pl.col("requests") + pl.col("more"), opened=pl.col("opened") + pl.col("more_opened")
+    fresh = suspects.filter(~pl.col("settled"))
+    tallies = fresh.group_by("site").agg(pl.col("opened", "refused").sum(), requests=pl.len())
+    standing = sites.join(tallies, "site", suffix="_fresh").with_columns(
+        pl.col(name) + pl.col(f"{name}_fresh") for name in ("requests", "opened", "refused")
     )
     standing = standing.select(
         "site",
-        "flagged_at",
-        "wide",
+        # A flagged site that many go on to use is a false alert, or is proposed by now.
+        flagged_at=pl.when(~pl.col("wide") & (outside_clients() < 2 * WIDE_USE_CLIENTS)).then("flagged_at"),
         background=is_background(),
+        framed=is_background(inferred=True),
         mostly_opened=pl.col("opened") * 2 > pl.col("requests"),
+        mostly_refused=pl.col("refused") * 2 > pl.col("requests"),
     )
-    by_model = ~pl.col("listed") & ~pl.col("wide") & (pl.col("start") >= pl.col("flagged_at")).fill_null(False)
-    is_page = (pl.col("opened") | pl.col("inferred") | pl.col("mostly_opened")) & (pl.col("sign") != PART)
-    by_person = is_page & ~pl.col("background") & ~pl.col("retried")
+    is_incidental = pl.when("inferred").then("framed").otherwise("background") | pl.col("retried")
+    is_page = pl.any_horizontal("opened", "inferred", "mostly_opened") & (pl.col("sign") != PART)
+    # What the proxy refuses of a site that it mostly allows is that site's adverts, unless the log says it is a page.
+    refused = pl.col("refused") & (pl.col("mostly_refused") | (pl.col("sign") == PAGE))
+    has_cause = pl.col("listed") | refused | (pl.col("start") >= pl.col("flagged_at")).fill_null(False)
+    by_model = pl.col("alerted") & ~pl.col("listed")
     triggers = (
         _mark_retries(suspects)
         .filter(~pl.col("settled"))
         .join(standing, "site", maintain_order="left")
-        .filter(pl.col("alerted") | (by_person & (pl.col("listed") | pl.col("refused") | by_model)))
+        .filter(by_model | (has_cause & is_page & ~is_incidental))
         .with_columns(
             cause=pl.when("listed")
             .then(pl.lit("listed", Cause))

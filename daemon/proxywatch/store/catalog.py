@@ -78,6 +78,11 @@ def read_sites(state: State, ids: pl.Series) -> pl.DataFrame:
     return query(state, f"SELECT {columns} FROM sites WHERE id IN {EACH}", [listed(ids.unique())], SITE)
 
 
+def sites_named(state: State, globs: tuple[str, ...]) -> pl.Series:
+    sql = " UNION ".join(["SELECT id FROM sites WHERE name GLOB ?"] * len(globs))
+    return query(state, sql, globs, _ID)["id"]
+
+
 def flagged_sites(state: State) -> pl.Series:
     return query(state, "SELECT id FROM sites WHERE flagged_at IS NOT NULL", [], _ID)["id"]
 
