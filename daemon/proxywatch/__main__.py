@@ -1,3 +1,3 @@
-from proxywatch.cli.app import main
+from proxywatch.cli.main import main
 
 main()

@@ -9,9 +9,10 @@ from proxywatch.errors import InputError
 
 def make_folder(folder: Path) -> None:
     if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(0o750, exist_ok=True)
-        _hand_over(folder)
+        missing = [parent for parent in reversed(folder.parents) if not parent.exists()]
+        folder.mkdir(0o750, parents=True, exist_ok=True)
+        for made in (*missing, folder):
+            _hand_over(made)
 
 
 def create_private(path: Path, flags: int = os.O_RDWR) -> int:

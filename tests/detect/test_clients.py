@@ -2,7 +2,6 @@ import polars as pl
 import pytest
 
 from proxywatch.detect.clients import IgnoredClients
-from proxywatch.errors import InputError
 
 REQUESTS = pl.DataFrame(
     [
@@ -30,12 +29,3 @@ REQUESTS = pl.DataFrame(
 )
 def test_listed_addresses_ranges_and_users_are_left_out(entries, kept):
     assert IgnoredClients(entries).drop(REQUESTS)["index"].to_list() == kept
-
-
-@pytest.mark.parametrize(
-    "entry",
-    ["10.0.4.256", "10.0.4", "10.0.4.0/33", "10.0.4.*", "10.0.4.1-10.0.4.9", "10.0.0.1, 10.0.0.2", "2001:db8:::1", ""],
-)
-def test_mistyped_address_is_not_taken_for_a_user(entry):
-    with pytest.raises(InputError, match="ignore_clients"):
-        IgnoredClients([entry])

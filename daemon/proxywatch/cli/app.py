@@ -1,20 +1,22 @@
 """The `proxywatch` command."""
 
-import os
-import sys
 from typing import Annotated
 
 import typer
 
+from proxywatch.cli.alerts import alerts
+from proxywatch.cli.allow import allow
 from proxywatch.cli.check import check
 from proxywatch.cli.demo import demo
+from proxywatch.cli.explain import explain
+from proxywatch.cli.export import export
 from proxywatch.cli.parse import parse
 from proxywatch.cli.proposals import proposals
+from proxywatch.cli.report import report
 from proxywatch.cli.run import replay, run
 from proxywatch.cli.score import score
 from proxywatch.cli.status import status
 from proxywatch.cli.train import train
-from proxywatch.errors import ProxywatchError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -38,18 +40,13 @@ app.command()(demo)
 app.command()(run)
 app.command()(replay)
 app.command()(status)
+app.command()(alerts)
+app.command()(explain)
+app.command()(allow)
 app.add_typer(proposals, name="proposals")
+app.command()(export)
+app.command()(report)
 app.command()(train)
 app.command()(score)
 app.command()(check)
 app.command()(parse)
-
-
-def main() -> None:
-    # The matrices are small, and idle BLAS threads spin on cores that polars needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    try:
-        app(prog_name="proxywatch")
-    except ProxywatchError as error:
-        print(f"proxywatch: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)

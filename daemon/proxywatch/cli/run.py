@@ -18,6 +18,7 @@ def run(config: ConfigOption = None) -> None:
 
     start_logging()
     daemon.run(config_path(config), signals)
+    signals.leave()
 
 
 def replay(

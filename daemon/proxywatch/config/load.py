@@ -2,11 +2,12 @@
 
 import difflib
 import os
+import re
 from pathlib import Path
 from typing import Any, get_args
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from proxywatch.config.schema import Config
@@ -17,11 +18,23 @@ SYSTEM_CONFIG = Path("/etc/proxywatch/proxywatch.yaml")
 KeyPath = tuple[str | int, ...]
 
 _EXPECTED = {
-    "model_type": "expected keys and values",
-    "list_type": "expected a list",
+    "list_type": "expected a list, with - before each entry",
+    "tuple_type": "expected a list, with - before each entry",
+    "string_type": "expected one value",
+    "bool_parsing": "expected true or false",
+    "bool_type": "expected true or false",
+    "float_type": "expected a number",
     "too_short": "expected at least one entry",
     "float_parsing": "expected a number",
     "path_type": "expected a path",
+}
+
+# By words in PyYAML's own message.
+_YAML_HINTS = {
+    r"'\t'": "indent with spaces, not tabs",
+    "alias": "put a glob that starts with * in quotes",
+    "double-quoted": "put a value that holds \\ in single quotes",
+    "'%'": "put a value that starts with % in single quotes",
 }
 
 
@@ -41,10 +54,9 @@ def load_config(path: Path) -> Config:
     except OSError as error:
         raise InputError(f"cannot read the config {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
+        raise InputError(_describe_syntax(path, error)) from None
     except yaml.reader.ReaderError as error:
-        raise InputError(f"{path} is not UTF-8 text (at byte {error.position}); save it as UTF-8") from None
+        raise InputError(f"{path} is not plain text (at position {error.position}); save it as UTF-8") from None
     except RecursionError:
         raise InputError(f"{path}: not a usable config: a value contains itself or is nested too deeply") from None
     except ValidationError as error:
@@ -69,24 +81,50 @@ def _values(node: yaml.Node, where: KeyPath, lines: dict[KeyPath, int]) -> Any:
     return None if node.tag.endswith(":null") else node.value
 
 
+def _describe_syntax(path: Path, error: yaml.MarkedYAMLError) -> str:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    began = error.context_mark.line + 1 if error.context_mark else line
+    context = f"{error.context} from line {began}" if began != line else error.context
+    said = ", ".join(filter(None, (context, error.problem)))
+    hints = (hint for sign, hint in _YAML_HINTS.items() if sign in said)
+    return "; ".join([f"{path}, line {line}: not valid YAML: {said}", *hints])
+
+
 def _describe(path: Path, problem: ErrorDetails, lines: dict[KeyPath, int]) -> str:
     where = problem["loc"]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where).lstrip(".")
-    place = f"{path}, line {lines[where]}" if where in lines else str(path)
+    line = lines.get(where) or (where[:-1] and lines.get(where[:-1]))
+    place = f"{path}, line {line}" if line else str(path)
     if problem["type"] == "extra_forbidden":
-        known = _keys_under(where[:-1])
-        close = difflib.get_close_matches(str(where[-1]), known, n=1)
-        hint = f"did you mean {close[0]}?" if close else f"expected one of {', '.join(known)}"
-        return f"{place}: unknown key {key}; {hint}"
+        return f"{place}: unknown key {key}; {_key_meant(where)}"
     if problem["type"] == "missing":
         return f"{place}: {key} is required"
     message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
-    found = f", found {problem['input']!r}" if isinstance(problem["input"], str) else ""
+    if problem["type"] == "model_type":
+        message = f"expected keys and values, such as `{_keys_under(where)[0]}: ...`"
+    found = f", found {problem['input'][:80]!r}" if isinstance(problem["input"], str) else ""
+    if problem["type"] == "literal_error":
+        found += "".join(f"; {hint}" for hint in _guess(str(problem["input"]), re.findall(r"'(.+?)'", message)))
     return f"{place}: {key or 'the config'}: {_EXPECTED.get(problem['type'], message)}{found}"
 
 
+def _key_meant(where: KeyPath) -> str:
+    name, known = str(where[-1]), _keys_under(where[:-1])
+    homes = [f"it belongs under {section}" for section in Config.model_fields if name in _keys_under((section,))]
+    if name in Config.model_fields:
+        homes.append("it belongs at the top level, with no indent")
+    return (homes or _guess(name, known) or [f"expected one of {', '.join(known)}"])[0]
+
+
+def _guess(word: str, known: list[str]) -> list[str]:
+    return [f"did you mean {close}?" for close in difflib.get_close_matches(word.lower(), known, n=1)]
+
+
 def _keys_under(where: KeyPath) -> list[str]:
+    """Returns the keys of a section, or of each entry of a list, the required ones first."""
     section: Any = Config
-    for part in where:
-        section = get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
-    return list(section.model_fields) if issubclass(section, BaseModel) else []
+    for name in (part for part in where if isinstance(part, str)):
+        section = section.model_fields[name].annotation
+        section = next(iter(get_args(section)), section)
+    fields = getattr(section, "model_fields", {})
+    return sorted(fields, key=lambda name: not fields[name].is_required())

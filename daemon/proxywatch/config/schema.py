@@ -10,9 +10,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
+from proxywatch.addresses import canonical_range
 from proxywatch.logs.options import LogOptions
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+# Digits alone are a user: schools give out numbers as login names.
+_MEANT_AS_ADDRESS = re.compile(
+    r"\d+\.[\d*x]+\..*|[\d.]*\d\.[\d.*/ ,-]*|[0-9a-f.]*:.*:.*|[0-9a-f.:]+/\d*", re.IGNORECASE
+)
 
 
 def parse_duration(text: Any) -> timedelta:
@@ -61,6 +66,13 @@ def _share(number: float) -> float:
     if not 0 <= number <= 1:
         raise ValueError("expected a number from 0 to 1")
     return number
+
+
+def _client(text: str) -> str:
+    entry = text.strip()
+    if not canonical_range(entry) and (not entry or _MEANT_AS_ADDRESS.fullmatch(entry)):
+        raise ValueError("expected one address, range or user, such as 10.0.4.36, 10.0.4.0/24 or CAMPUS\\asha")
+    return entry
 
 
 def _as_list(value: Any) -> Any:
@@ -113,7 +125,7 @@ class Config(Section):
     model: Location | None = None
     blocklists: Annotated[list[Location], BeforeValidator(_as_list)] = []
     allowlists: Annotated[list[Location], BeforeValidator(_as_list)] = []
-    ignore_clients: Annotated[list[str], BeforeValidator(_as_list)] = []
+    ignore_clients: Annotated[list[Annotated[str, AfterValidator(_client)]], BeforeValidator(_as_list)] = []
     thresholds: Thresholds = Thresholds()
     window: Window = Window()
     retention: Annotated[Duration, _between("2d", "36500d")] = timedelta(days=90)

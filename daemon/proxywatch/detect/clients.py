@@ -1,18 +1,11 @@
 """The clients whose requests are left out, such as servers and staff."""
 
-import re
 from collections.abc import Iterable
 
 import polars as pl
 
 from proxywatch.addresses import Ranges, canonical_range
 from proxywatch.distinct import per_value
-from proxywatch.errors import InputError
-
-# Digits alone are a user: schools give out numbers as login names.
-_MEANT_AS_ADDRESS = re.compile(
-    r"\d+\.[\d*x]+\..*|[\d.]*\d\.[\d.*/ ,-]*|[0-9a-f.]*:.*:.*|[0-9a-f.:]+/\d*", re.IGNORECASE
-)
 
 
 class IgnoredClients:
@@ -24,11 +17,6 @@ class IgnoredClients:
         for entry in map(str.strip, entries):
             if canonical := canonical_range(entry):
                 ranges.append(canonical)
-            elif not entry or _MEANT_AS_ADDRESS.fullmatch(entry):
-                raise InputError(
-                    f"ignore_clients: {entry!r} is not an address, a range or a user; "
-                    "write one to an entry, such as 10.0.4.36, 10.0.4.0/24 or CAMPUS\\asha"
-                )
             else:
                 self._names.add(entry.casefold())
         self._ranges = Ranges(ranges)

@@ -10,6 +10,7 @@ from typing import TypeVar
 from proxywatch.config.load import load_config
 from proxywatch.engine.engine import Engine
 from proxywatch.engine.rules import Rules
+from proxywatch.service.exporting import keep_exports_current
 from proxywatch.service.http import serving
 from proxywatch.service.journal import Journal, log, log_rules
 from proxywatch.service.metrics import Metrics
@@ -17,6 +18,7 @@ from proxywatch.service.reloader import Reloaded, Reloader, stamp
 from proxywatch.service.signals import Signals
 from proxywatch.service.sources import Sources
 from proxywatch.service.systemd import notify
+from proxywatch.service.training import SelfTraining
 from proxywatch.service.vitals import Vitals
 from proxywatch.store.alert_log import check_writable
 from proxywatch.store.database import CannotWriteError
@@ -44,31 +46,31 @@ def run(config_file: Path, signals: Signals) -> None:
         check_writable(config.alert_log)
         signals.defer()
         with closing(Reloader(config_file, engine.rules, loaded)) as reloader, suppress(_StoppedError):
-            Daemon(engine, reloader, signals).run()
+            Daemon(config_file, engine, reloader, signals).run()
     log.info("stopped")
 
 
 class Daemon:
-    def __init__(self, engine: Engine, reloader: Reloader, signals: Signals) -> None:
+    def __init__(self, config_file: Path, engine: Engine, reloader: Reloader, signals: Signals) -> None:
         self._engine = engine
         self._reloader = reloader
         self._signals = signals
         self._journal = Journal()
         self._metrics = Metrics()
         self._vitals = Vitals(engine, self._metrics)
+        self._training = SelfTraining(config_file, engine, self._metrics)
         self._next_ranking = self._ranking_took = 0.0
 
     def run(self) -> None:
         with ExitStack() as stack:
             self._follow_sources()
             stack.callback(lambda: self._sources.stop())
-            if self._sources.is_first_start:
-                # Lines written once we say that we are ready must not be taken for history.
-                self._take_batch(_FIRST_LOOK_PATIENCE)
+            stack.callback(self._training.close)
             config = self._engine.rules.config
             if config.metrics.listen:
                 stack.enter_context(serving(config.metrics.listen, self._metrics.registry, self._vitals.ailment))
             log_rules(self._engine.rules)
+            keep_exports_current(self._engine.rules)
             log.info(
                 "started", sources=[str(source.path) for source in config.sources], alert_log=str(config.alert_log)
             )
@@ -85,6 +87,9 @@ class Daemon:
 
     def _follow_sources(self) -> None:
         self._sources = self._persist(lambda: Sources(self._engine.rules.config.sources, self._engine.state))
+        if self._sources.is_first_start:
+            # Lines written once we say that we are ready must not be taken for history.
+            self._take_batch(_FIRST_LOOK_PATIENCE)
 
     def _take_batch(self, timeout: float) -> None:
         if batch := self._sources.next(timeout):
@@ -96,7 +101,7 @@ class Daemon:
 
     def _keep_house(self) -> None:
         if self._signals.take_hangup():
-            self._reloader.forced = True
+            self._reloader.reload_all()
         while reloaded := self._reloader.result():
             self._apply(reloaded)
         if self._engine.proposals_are_stale and time.monotonic() >= self._next_ranking:
@@ -105,6 +110,7 @@ class Daemon:
             self._ranking_took = time.monotonic() - started
             self._next_ranking = started + _RANKING_SHARE * self._ranking_took
             self._vitals.count_proposals()
+        self._persist(self._training.attend)
         self._journal.problems(chain(*self._sources.problems().values()))
         self._persist(lambda: self._vitals.beat(self._sources))
 
@@ -112,19 +118,22 @@ class Daemon:
         sources_changed = reloaded.rules.config.sources != self._engine.rules.config.sources
         if reloaded.parts:
             self._engine.use(reloaded.rules)
+            keep_exports_current(reloaded.rules)
             self._next_ranking = 0.0
-            log.info("reloaded", parts=reloaded.parts)
-        if {"lists", "model"} & set(reloaded.parts):
-            log_rules(reloaded.rules)
         if sources_changed:
             self._sources.stop()
             self._vitals.forget_sources()
             self._follow_sources()
+        if reloaded.parts:
+            log.info("reloaded", parts=reloaded.parts)
+        if {"lists", "model"} & set(reloaded.parts):
+            log_rules(reloaded.rules)
         for error in reloaded.errors:
             log.error("reload failed; the last good version stays in force", error=error)
         if reloaded.need_restart:
             log.warning("these settings take effect only at a restart", keys=reloaded.need_restart)
         self._vitals.reload_errors = reloaded.errors
+        self._metrics.restart_needed.set(bool(reloaded.need_restart))
 
     def _persist(self, write: Callable[[], Result]) -> Result:
         """Tries until the disk takes it. Meanwhile nothing is consumed, so nothing is lost."""

@@ -1,4 +1,4 @@
-"""What Prometheus scrapes. No label holds a client, a user, a destination or a file name."""
+"""What Prometheus scrapes. No label holds a client, a user, a destination or a log file's name."""
 
 from importlib.metadata import version
 from itertools import product
@@ -55,6 +55,7 @@ class Metrics:
         self._refusals = self._counter("over_limit", "Things refused for being past a limit.", limit=tuple(LIMITS))
         self._destinations = self._counter("new_destinations", "Destinations seen for the first time.")
         self._alerts = self._counter("alerts", "Alerts, by their first cause.", cause=CAUSES, severity=SEVERITIES)
+        self.trainings = self._counter("trainings", "Automatic trainings.", result=("written", "refused", "failed"))
 
         self.lag_bytes = self._gauge("lag_bytes", "Bytes of log that are yet to be read.")
         self.lag_seconds = self._gauge("lag_seconds", "Age of the last line read while more are waiting, or else 0.")
@@ -67,6 +68,8 @@ class Metrics:
         self.open_windows = self._gauge("open_windows", "Clients with a follow-up window open.")
         self.proposals_pending = self._gauge("proposals_pending", "Proposals that await a decision.")
         self.model_trained = self._gauge("model_trained_timestamp_seconds", "When it was trained; 0 for the starter.")
+        self.training = self._gauge("training", "1 while an automatic training runs.")
+        self.restart_needed = self._gauge("restart_needed", "1 while an edited setting waits for a restart.")
         self.reload_ok = self._gauge("reload_success", "Whether the config, lists and model on disk are in force.")
         self.stalled = self._gauge("stalled", "1 while the state or the alert log can't be written.")
         self.reload_ok.set(1)

@@ -3,8 +3,10 @@
 Loading happens in a thread, as a large list takes seconds. Each part that fails keeps its last good version.
 """
 
+import glob
 import queue
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,11 +18,14 @@ from proxywatch.detect.lists import Lists
 from proxywatch.detect.model import Model
 from proxywatch.engine.rules import Rules
 from proxywatch.errors import ProxywatchError
+from proxywatch.store.alert_log import check_writable
 from proxywatch.store.decisions import read_decisions
 from proxywatch.tail.feed import in_background
 from proxywatch.tail.find import find_files
 
 _POLL = 0.5
+# Looking gets one part in this many of the time, however many lists and decisions there are.
+_LOOKING_SHARE = 600
 _NEED_A_RESTART = ("state_dir", "metrics")
 
 
@@ -44,9 +49,9 @@ def stamp(config_file: Path, config: Config) -> dict[str, object]:
     except ProxywatchError as error:
         decisions = str(error)
     return {
-        "config": of(config_file),
+        "config": of(Path(glob.escape(str(config_file)))),
         "lists": (of(*config.blocklists), of(*config.allowlists)),
-        "model": of(config.model_path),
+        "model": of(Path(glob.escape(str(config.model_path)))),
         "decisions": decisions,
     }
 
@@ -56,13 +61,13 @@ class Reloader:
 
     def __init__(self, config_file: Path, rules: Rules, loaded: dict[str, object]) -> None:
         self._results: queue.SimpleQueue[Reloaded] = queue.SimpleQueue()
-        self.forced = False
         self._config_file = config_file
         self._rules = rules
         self._loaded = loaded
         self._errors: dict[str, str] = {}
         self._need_restart: list[str] = []
-        self._stopping = threading.Event()
+        self._stopping = False
+        self._woken = threading.Event()
         self._watching = in_background(self._watch)
 
     def result(self) -> Reloaded | None:
@@ -70,20 +75,30 @@ class Reloader:
             self._watching.result()  # a bug there must not silently end reloading
         return None if self._results.empty() else self._results.get()
 
+    def reload_all(self) -> None:
+        self._woken.set()
+
     def close(self) -> None:
-        self._stopping.set()
+        self._stopping = True
+        self._woken.set()
 
     def _watch(self) -> None:
-        previous = self._loaded
-        while not self._stopping.wait(_POLL):
+        previous, pause = self._loaded, _POLL
+        while True:
+            if forced := self._woken.wait(pause):
+                self._woken.clear()
+            if self._stopping:
+                return
+            started = time.thread_time()
             current = stamp(self._config_file, self._rules.config)
+            pause = max(_POLL, _LOOKING_SHARE * (time.thread_time() - started)) if current == previous else _POLL
             # A file is taken once it has stopped changing, and not while it is half written.
-            if self.forced or current == previous != self._loaded:
-                forced, self.forced = self.forced, False
-                self._reload(current, forced)
+            settled = {part for part, value in current.items() if value == previous[part] != self._loaded[part]}
+            if forced or settled:
+                self._reload(current, set(current) if forced else settled)
             previous = current
 
-    def _reload(self, current: dict[str, object], forced: bool) -> None:
+    def _reload(self, current: dict[str, object], due: set[str]) -> None:
         loaders: dict[str, Callable[[Rules], Rules]] = {
             "config": self._with_config,
             "lists": lambda rules: replace(
@@ -94,7 +109,7 @@ class Reloader:
         }
         parts = []
         for part, load in loaders.items():
-            if forced or current[part] != self._loaded[part]:
+            if part in due:
                 self._loaded = self._loaded | {part: current[part]}
                 try:
                     self._rules = load(self._rules)
@@ -102,12 +117,15 @@ class Reloader:
                     parts.append(part)
                 except ProxywatchError as error:
                     self._errors[part] = str(error)
-            if part == "config":
-                current = stamp(self._config_file, self._rules.config)
+                if part == "config":  # it may name other files now
+                    current = stamp(self._config_file, self._rules.config)
+                    due = due | {other for other in current if current[other] != self._loaded[other]}
         self._results.put(Reloaded(self._rules, parts, list(self._errors.values()), self._need_restart))
 
     def _with_config(self, rules: Rules) -> Rules:
         config = load_config(self._config_file)
+        if config.alert_log != rules.config.alert_log:
+            check_writable(config.alert_log)
         fixed = {key: getattr(rules.config, key) for key in _NEED_A_RESTART}
         self._need_restart = [key for key, value in fixed.items() if getattr(config, key) != value]
         return replace(rules, config=config.model_copy(update=fixed), ignored=IgnoredClients(config.ignore_clients))

@@ -1,8 +1,12 @@
 """Signals only set flags: logging from a handler can deadlock, and a transaction should end in its own time."""
 
+import os
 import signal
-import sys
 from types import FrameType
+from typing import NoReturn
+
+# Work that takes longer is abandoned. It was not committed, so the next start does it again.
+_TIME_TO_STOP = 1.5
 
 
 class Signals:
@@ -10,12 +14,12 @@ class Signals:
         self.stop = False
         self._hangup = False
         self._deferred = False
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, self._handle)
+        self._catch()
 
     def defer(self) -> None:
         """Until now a stop was immediate, as start-up can take seconds and has nothing to lose."""
         self._deferred = True
+        self._catch()  # importing polars has taken SIGINT over
 
     def take_hangup(self) -> bool:
         if not self._hangup:
@@ -23,10 +27,19 @@ class Signals:
         self._hangup = False
         return True
 
+    def leave(self) -> NoReturn:
+        """Python's own way out would tear polars down under threads that are still reading."""
+        os._exit(0)
+
+    def _catch(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM):
+            signal.signal(number, self._handle)
+
     def _handle(self, number: int, _frame: FrameType | None) -> None:
         if number == signal.SIGHUP:
             self._hangup = True
-        elif self._deferred:
+        elif number == signal.SIGALRM or not self._deferred:
+            self.leave()
+        elif not self.stop:
             self.stop = True
-        else:
-            sys.exit(0)
+            signal.setitimer(signal.ITIMER_REAL, _TIME_TO_STOP)

@@ -16,11 +16,14 @@ _PATIENCE = 2.0
 
 class Sources:
     def __init__(self, sources: list[Source], state: State) -> None:
-        shelf = Shelf(read_bookmarks(state))
+        bookmarks = read_bookmarks(state)
+        shelf = Shelf(bookmarks)
         with state.explained():
             history = state.note("history")
-        self.is_first_start = history is None
-        if history is None:
+        # Putting right a path that never gave a line must not alert on all of the past.
+        is_corrected = not bookmarks and not any(str(source.path) in (history or {}) for source in sources)
+        self.is_first_start = history is None or is_corrected
+        if self.is_first_start:
             history = {str(source.path): None for source in sources}
             with state.transaction():
                 state.set_note("history", history)

@@ -1,6 +1,8 @@
 """How the daemon is doing, told to Prometheus, systemd and `status`."""
 
 import time
+from itertools import chain
+from statistics import median_low
 
 from proxywatch.engine.engine import Engine
 from proxywatch.review.pending import pending_proposals
@@ -12,6 +14,7 @@ from proxywatch.units import counted, in_bytes
 
 _BEAT = 1.0
 _CALLED_STUCK_AFTER = 60.0
+_CALLED_BEHIND = 1_000_000
 
 
 class Vitals:
@@ -22,7 +25,7 @@ class Vitals:
         self._metrics = metrics
         self._beaten = time.monotonic() - _BEAT
         self._saved: object = None
-        self._log_time: float | None = None
+        self._log_time = 0.0
         self._pending = 0
 
     def ailment(self) -> str | None:
@@ -32,10 +35,9 @@ class Vitals:
 
     def note(self, batch: Batch) -> None:
         if len(batch.requests):
-            self._log_time = (
-                batch.requests["time"].tail(9).to_physical().sort()[min(9, len(batch.requests)) // 2] / 1000
-            )
-            self._metrics.log_time.set(self._log_time or 0)
+            # The median, since one line may be stamped years out.
+            self._log_time = median_low(batch.requests["time"].tail(9).to_physical().to_list()) / 1000
+            self._metrics.log_time.set(self._log_time)
 
     def count_proposals(self) -> None:
         state = self._engine.state
@@ -65,11 +67,16 @@ class Vitals:
             shares = self._engine.state.note("rejected_shares", {})
         for source, problems in sources.problems().items():
             lines, rejected = shares.get(source, (0, 0))
-            metrics.rejected_share.labels(source).set(rejected / max(lines, 1))
-            metrics.source_problems.labels(source).set(len(problems))
-        progress = f"Catching up, {in_bytes(lag)} behind" if lag else "Following"
-        notify("WATCHDOG=1", f"STATUS={progress}; {counted(self._pending, 'proposal')} pending")
+            label = source.encode(errors="replace").decode()  # one that isn't Unicode would break the whole scrape
+            metrics.rejected_share.labels(label).set(rejected / max(lines, 1))
+            metrics.source_problems.labels(label).set(len(problems))
+        notify("WATCHDOG=1", f"STATUS={self._status_line(sources)}")
         self.save(sources)
+
+    def _status_line(self, sources: Sources) -> str:
+        progress = f"Catching up, {in_bytes(lag)} behind" if (lag := sources.lag()) > _CALLED_BEHIND else "Following"
+        troubles = [*(f"reload failed: {error}" for error in self.reload_errors), *chain(*sources.problems().values())]
+        return "; ".join([progress, f"{counted(self._pending, 'proposal')} pending", *troubles[:1]])
 
     def forget_sources(self) -> None:
         self._metrics.rejected_share.clear()
