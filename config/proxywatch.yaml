@@ -1,0 +1,76 @@
+# Only `sources` is required. A key that is commented out shows its default, or an example where it says so.
+# Relative paths start at this file's folder. Durations have a unit: 90s, 15m, 2h, 30d, 1w.
+# Saving this file is enough to apply it. `proxywatch check` validates it and tries it on your logs.
+
+sources:
+  # A glob. Let it match rotated and gzipped logs too: no line is read twice, and training learns from them all.
+  # For ISA or TMG, mount the log folder and write something like /srv/isa/ISALOG_*_WEB_*.w3c.
+  - path: /var/log/squid/access.log*
+
+    # auto, w3c, isa-native, squid, common or combined. Anything but auto refuses the other formats.
+    #format: auto
+
+    # For formats that write local time, such as ISA's native one.
+    #timezone: UTC
+
+    # The names on a W3C #Fields line, for a log that lacks one.
+    #fields: c-ip cs-username date time r-host r-ip cs-uri sc-status  # example
+
+    # A custom Squid format, as in squid.conf.
+    #logformat: '%ts.%03tu %6tr %>a %Ss/%03>Hs %<st %rm %ru %un %Sh/%<a %mt %>st'  # example
+
+    # Public addresses and ranges of your proxies, which are never a destination.
+    #proxy_addresses: [203.0.113.2]  # example
+
+    # If a filter blocks by redirecting: Squid's result codes for that, and the servers of the block page.
+    #denied_results: [TCP_REDIRECT]  # example
+    #block_pages: [blocked.school.example]  # example
+
+# What has been read and learnt, and your decisions. A change needs a restart. Default: state
+state_dir: /var/lib/proxywatch
+
+# One JSON object a line. Default: alerts.jsonl
+alert_log: /var/log/proxywatch/alerts.jsonl
+
+# Where training writes the model. The starter model serves until then. Default: model.npz in state_dir
+#model: /var/lib/proxywatch/model.npz
+
+# Files or globs, with a name, address or range on each line. A file's name is its category. Default: none
+blocklists: [blocklists/*.txt]
+
+# The same, and they always win. Default: none
+allowlists: [allowlists/*.txt]
+
+# Addresses, ranges and users whose requests are left out, such as servers and staff.
+#ignore_clients: [10.0.0.0/24, 'CAMPUS\backup']  # example
+
+thresholds:
+  # Scores are percentiles of ordinary new destinations: 0.999 is about one false alert in 1,000 of them.
+  # `proxywatch check` says what that comes to in a day. bpn judges names and addresses, and detectors requests.
+  #bpn: 0.999
+  #detectors: 0.999
+
+  # The least confidence, from 0 to 1, at which a proposal is shown.
+  #proposal: 0.6
+
+# How much of a client's browsing around a detection is searched for similar sites. Each is at most 2h.
+window:
+  #before: 5m
+  #after: 15m
+
+# How long clients, users and their visits stay in the state; at least 2d. Decisions stay for good.
+#retention: 90d
+
+training:
+  # Whether the daemon runs `proxywatch train` by itself, once it has read a day of logs.
+  #automatic: true
+
+  # The age at which the model is trained again, from 1d to 365d.
+  #every: 7d
+
+  # No training begins until the daemon has been running for this long.
+  #delay: 10m
+
+metrics:
+  # Where /metrics and /health are served, with no authentication; or off. A change needs a restart.
+  #listen: 127.0.0.1:9477
