@@ -22,6 +22,10 @@ INTERNAL = (
 )
 
 
+def is_address(name: str) -> bool:
+    return bool(re.match(ADDRESS, name))
+
+
 def parse_address(text: str) -> Address | None:
     if text.startswith("[") and text.endswith("]"):
         text = text[1:-1]

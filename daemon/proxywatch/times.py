@@ -19,3 +19,8 @@ def in_words(seconds: float) -> str:
         if seconds >= least:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.0f} s"
+
+
+def to_the_minute(time: int | str) -> str:
+    """Takes milliseconds or RFC 3339. The result is in UTC, which the reader must be told."""
+    return (time if isinstance(time, str) else rfc3339(time))[:16].replace("T", " ")

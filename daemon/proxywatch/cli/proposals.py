@@ -1,27 +1,139 @@
 """`proxywatch proposals`."""
 
 import json
+from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
+from proxywatch.cli.deciding import WhyOption, open_desk, publish, read_targets, wall_clock
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
-from proxywatch.cli.terminal import printable
-from proxywatch.review.pending import pending_proposals
-from proxywatch.store.state import reading
+from proxywatch.cli.proposalviews import print_table
+from proxywatch.cli.show import show
+from proxywatch.cli.stepping import review
+from proxywatch.cli.terminal import Column, Styled, Terminal, warn
+from proxywatch.config.schema import Config
+from proxywatch.errors import InputError
+from proxywatch.review.pending import read_pending
+from proxywatch.review.priority import most_urgent
+from proxywatch.store.decisions import decision_history, read_decisions
+from proxywatch.text import printable
+from proxywatch.units import counted
+
+_SHOWN, _MIRRORS_SHOWN = 20, 3
+_NONE_PENDING = "No proposals are pending."
 
 proposals = typer.Typer(no_args_is_help=True, help="Review proposed additions to the blocklist.")
 
+Targets = Annotated[list[str], typer.Argument(metavar="TARGET...", help="Sites, hosts or addresses.")]
+UnseenOption = Annotated[bool, typer.Option("--unseen", help="Take a target that is in no proposal or log.")]
+
 
 @proposals.command("list")
-def list_pending(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+def list_pending(
+    config: ConfigOption = None,
+    every: Annotated[bool, typer.Option("--all", help=f"Every one, and not the {_SHOWN} most urgent.")] = False,
+    as_json: JsonOption = False,
+) -> None:
     """List the pending proposals, most certain first."""
-    settings = required_config(config)
-    with reading(settings.state_dir) as state:
-        pending = pending_proposals(state, settings)
-    if as_json:
-        print(json.dumps(pending, indent=2))
+    pending = read_pending(required_config(config))
+    if as_json or not pending:
+        print(json.dumps(pending, indent=2) if as_json else _NONE_PENDING)
         return
-    for proposal in pending:
-        print(printable(f"{proposal['confidence']:.2f}  {proposal['target']}  {proposal['reason']}"))
-    if not pending:
-        print("No proposals are pending.")
+    terminal, groups = Terminal(), most_urgent(pending, None if every else _SHOWN)
+    print_table(terminal, groups, None if every else _MIRRORS_SHOWN)
+    shown = sum(map(len, groups))
+    count = (
+        f"{shown:,} pending." if shown == len(pending) else f"The {shown} most urgent of {len(pending):,}; see --all."
+    )
+    mirrors = " + marks a mirror." if shown > len(groups) else ""
+    terminal.say()
+    terminal.say(Styled(f"{count}{mirrors} Next: proposals review", "dim"))
+
+
+proposals.command()(show)
+proposals.command()(review)
+
+
+@proposals.command()
+def approve(
+    targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...", help="Sites, hosts, addresses.")] = None,
+    config: ConfigOption = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(min=0, max=1, metavar="0..1", help="Take every proposal that is this certain.")
+    ] = None,
+    category: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Take every proposal of this category, or give it to TARGET.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask before approving a selection.")] = False,
+    why: WhyOption = None,
+    unseen: UnseenOption = False,
+) -> None:
+    """Approve targets for blocking: those named, or a selection of the pending ones."""
+    if bool(targets) == (min_confidence is not None or bool(category and not targets)):
+        raise InputError("either name the targets, or select them with --min-confidence or --category")
+    settings = required_config(config)
+    chosen = read_targets(targets) if targets else _select(settings, min_confidence or 0, category, yes)
+    if not chosen:
+        print("No pending proposal matches.")
+        return
+    decisions = open_desk(settings, why).approve(chosen, category if targets else None, unseen)
+    print(f"Approved {', '.join(one.target for one in decisions) if targets else counted(len(decisions), 'target')}.")
+    for target in (decision.target for decision in decisions if not decision.grounds):
+        warn(f"{target} was not proposed; `proxywatch explain {target}` shows how much it is used")
+    if not settings.exports:
+        print("Nothing is blocked until the proxy reads an export: see `proxywatch export --help`.")
+    publish(settings, decisions)
+
+
+def _select(config: Config, least: float, category: str | None, yes: bool) -> list[str]:
+    selection = [
+        proposal
+        for proposal in read_pending(config)
+        if proposal["confidence"] >= least and (not category or category.lower() == str(proposal["category"]).lower())
+    ]
+    if selection:
+        print_table(Terminal(), most_urgent(selection, None))
+        if not yes:
+            typer.confirm(f"\nApprove {counted(len(selection), 'target')} for blocking?", abort=True)
+    return [proposal["target"] for proposal in selection]
+
+
+@proposals.command()
+def reject(targets: Targets, config: ConfigOption = None, why: WhyOption = None, unseen: UnseenOption = False) -> None:
+    """Reject targets: they are not proposed again, and the models stop alerting on them."""
+    settings = required_config(config)
+    decisions = open_desk(settings, why).reject(read_targets(targets), unseen)
+    print(f"Rejected {', '.join(decision.target for decision in decisions)}.")
+    publish(settings, decisions)
+
+
+@proposals.command()
+def undo(targets: Targets, config: ConfigOption = None, why: WhyOption = None) -> None:
+    """Take back an approval, a rejection or an `allow`."""
+    settings = required_config(config)
+    undone = open_desk(settings, why).undo(read_targets(targets))
+    beneath = {decision.target: decision.verdict for decision in read_decisions(settings.state_dir)}
+    for decision in undone:
+        again = f", and is {beneath[decision.target]} again" if decision.target in beneath else ""
+        print(printable(f"{decision.target} is no longer {decision.verdict}{again}."))
+    publish(settings, undone)
+
+
+@proposals.command()
+def history(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """List every decision: who made it, when and why."""
+    decisions = decision_history(required_config(config).state_dir)
+    if as_json or not decisions:
+        print(json.dumps(list(map(asdict, decisions)), indent=2) if as_json else "No decisions have been made.")
+        return
+    columns = [Column("When"), Column("Who"), Column("Decision"), Column("Target"), Column("Why", wraps=True)]
+    rows = [
+        (wall_clock(one.at), one.who, one.verdict, one.target, "; ".join(filter(None, (one.why, _end(one.until)))))
+        for one in decisions
+    ]
+    Terminal().table(columns, rows)
+
+
+def _end(until: float | None) -> str | None:
+    return f"until {wall_clock(until)}" if until else None

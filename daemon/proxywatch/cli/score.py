@@ -1,7 +1,6 @@
 """`proxywatch score`."""
 
 import json
-import math
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +9,7 @@ import typer
 
 from proxywatch.cli.options import ConfigOption, JsonOption, optional_config
 from proxywatch.errors import InputError
+from proxywatch.units import as_score
 
 _BATCH = 20_000
 _NO_DESTINATION = "not a host name or an address"
@@ -69,6 +69,5 @@ def _lines(file: Path) -> list[str]:
 
 
 def _for_people(row: dict[str, Any]) -> str:
-    # Rounded down, so that no score seems to reach a threshold, or 1.
-    shown = "-" if row["score"] is None else f"{math.floor(row['score'] * 1e5) / 1e5:.5f}"
+    shown = "-" if row["score"] is None else as_score(row["score"])
     return f"{shown:>7}  {' '.join(filter(None, (row['host'], row['ip']))) or '?':<32}  {row['reason']}"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
-from proxywatch.cli.terminal import printable
 from proxywatch.review.status import read_status
+from proxywatch.text import printable
 from proxywatch.times import in_words
 from proxywatch.units import counted, in_bytes
 

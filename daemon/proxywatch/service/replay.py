@@ -11,6 +11,7 @@ from proxywatch.engine.rules import Rules
 from proxywatch.errors import InputError
 from proxywatch.logs.parse import EXPLANATIONS
 from proxywatch.review.pending import pending_proposals
+from proxywatch.service.exporting import keep_exports_current
 from proxywatch.service.journal import Journal, log_rules
 from proxywatch.service.readahead import ReadAhead
 from proxywatch.store.alert_log import check_writable
@@ -41,6 +42,7 @@ def replay(config: Config, logs: list[Path], on_progress: Callable[[int], None] 
             engine = Engine(state, Rules.load(config))
             log_rules(engine.rules)
             check_writable(config.alert_log)
+            keep_exports_current(engine.rules)
             engine.deliver()
             return _drain(engine, ahead, on_progress)
         finally:

@@ -15,9 +15,9 @@ FORMAT = Format(
     "decisions.db",
     version=1,
     schema="""
-        CREATE TABLE decisions (  -- only ever added to; the last row for a target stands
+        CREATE TABLE decisions (  -- only ever added to
             id INTEGER PRIMARY KEY, target TEXT NOT NULL, verdict TEXT NOT NULL, category TEXT,
-            who TEXT NOT NULL, at REAL NOT NULL, why TEXT, until REAL
+            who TEXT NOT NULL, at REAL NOT NULL, why TEXT, until REAL, hosts TEXT NOT NULL, grounds TEXT
         )""",
     journal="DELETE",
     if_damaged="It holds your approvals and rejections: restore it from a backup, or try `sqlite3 FILE .recover`.",
@@ -35,11 +35,18 @@ class Decision:
     at: float  # by the wall clock, in seconds since 1970, as is `until`
     why: str | None = None
     until: float | None = None
+    # From its proposal, which goes once it is decided: the hosts that were seen, with spaces between, and the reason.
+    hosts: str = ""
+    grounds: str | None = None
+
+    def lasts_past(self, moment: float) -> bool:
+        return self.until is None or self.until > moment
 
 
 def record_decisions(state_dir: Path, decisions: list[Decision]) -> None:
     with closing(Database(state_dir, FORMAT, write=True)) as database, database.transaction():
-        database.sql.executemany("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", map(astuple, decisions))
+        sql = "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        database.sql.executemany(sql, map(astuple, decisions))
 
 
 def decision_history(state_dir: Path) -> list[Decision]:
@@ -50,7 +57,13 @@ def decision_history(state_dir: Path) -> list[Decision]:
 
 
 def read_decisions(state_dir: Path) -> list[Decision]:
-    """Returns the decisions in force."""
-    latest = {decision.target: decision for decision in decision_history(state_dir)}
+    """Returns the decisions in force. An allowance lies over a target's approval or rejection, and comes after it."""
+    verdicts: dict[str, Decision] = {}
+    allowances: dict[str, Decision] = {}
+    for decision in decision_history(state_dir):
+        if decision.verdict != "undone":
+            (allowances if decision.verdict == "allowed" else verdicts)[decision.target] = decision
+        elif not (allowance := allowances.pop(decision.target, None)) or not allowance.lasts_past(decision.at):
+            verdicts.pop(decision.target, None)
     now = time.time()
-    return [last for last in latest.values() if last.verdict != "undone" and (last.until is None or last.until > now)]
+    return [*verdicts.values(), *(allowance for allowance in allowances.values() if allowance.lasts_past(now))]

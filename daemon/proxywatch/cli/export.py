@@ -1,0 +1,42 @@
+"""`proxywatch export`."""
+
+import time
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from proxywatch.cli.options import ConfigOption, required_config
+from proxywatch.cli.terminal import warn
+from proxywatch.config.schema import Export
+from proxywatch.errors import InputError
+from proxywatch.text import printable
+from proxywatch.units import counted, some_of
+
+_NAMES = get_args(Export.model_fields["format"].annotation)
+
+
+def export(
+    format: Annotated[str, typer.Option("--format", metavar="|".join(_NAMES), help="plain is one bare target a line.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Replace this file. Default: stdout.", readable=False)
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Write the approved targets for the proxy to read. The config's `exports` keeps such files current."""
+    if format not in _NAMES:
+        raise InputError(f"--format: expected one of {', '.join(_NAMES)}, found {format!r}")
+    from proxywatch.review.exports import current_blocks, export_to
+    from proxywatch.review.formats import write_out
+
+    blocks = current_blocks(required_config(config))
+    if out and str(out) != "-":
+        exported = export_to(out, blocks, format)
+        print(printable(f"{out} holds {counted(exported.entries, 'target')}."))
+    else:
+        exported = write_out(blocks, format, serial=int(time.time()))
+        print(exported.text, end="")
+    for target, note in blocks.notes.items():
+        warn(f"{target} is approved but {note}")
+    if exported.left_out:
+        warn(f"left out, as the {format} format can't say it: {some_of(exported.left_out, 5)}")

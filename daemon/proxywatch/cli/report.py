@@ -1,0 +1,25 @@
+"""`proxywatch report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from proxywatch.cli.durations import read_duration
+from proxywatch.cli.options import ConfigOption, required_config
+from proxywatch.files import write_atomically
+from proxywatch.text import printable
+
+
+def report(
+    out: Annotated[Path, typer.Option(metavar="FILE.html", help="Replace this file.", readable=False)],
+    config: ConfigOption = None,
+    since: Annotated[str, typer.Option(metavar="DURATION", help="How far back from the end of the log.")] = "7d",
+    anonymous: Annotated[bool, typer.Option("--anonymous", help="Leave out who: no client address or user.")] = False,
+) -> None:
+    """Write one self-contained page: proposals, alerts, bandwidth, infected clients and the health of the sources."""
+    from proxywatch.review.report import write_report
+
+    page = write_report(required_config(config), read_duration("--since", since), anonymous)
+    write_atomically(out, page.encode(), "report")
+    print(printable(f"Wrote {out}." + ("" if anonymous else " It names people; --anonymous leaves them out.")))

@@ -1,0 +1,47 @@
+"""Lays out alerts over time as stacked bars."""
+
+import math
+from typing import NamedTuple
+
+from proxywatch.detect.alerts import SEVERITIES
+from proxywatch.followup.recent import DAY, HOUR
+from proxywatch.store.state import State
+from proxywatch.store.totals import alerts_by_time
+
+_MOST_BARS, _MOST_LABELS = 90, 8
+
+
+class Bar(NamedTuple):
+    start: int
+    counts: dict[str, int]  # by severity, the gravest first
+    labelled: bool
+
+
+class Chart(NamedTuple):
+    bars: list[Bar]
+    step: int
+    top: int  # of the axis; even, so that it has a whole middle
+
+    def total(self, severity: str) -> int:
+        return sum(bar.counts[severity] for bar in self.bars)
+
+
+def chart_alerts(state: State, since: int, until: int) -> Chart:
+    step = _round_span((until - since) / _MOST_BARS)
+    first = since // step * step
+    starts = range(first, until + 1, step)
+    between_labels = _round_span(max(step, (until - since) / _MOST_LABELS))
+    between_labels = math.ceil(between_labels / step) * step
+    bars = [Bar(start, dict.fromkeys(SEVERITIES, 0), start % between_labels == 0) for start in starts]
+    for place, severity, count in alerts_by_time(state, since, starts[-1] + step, step):
+        bars[place - first // step].counts[severity] = count
+    return Chart(bars, step, _round_count(max(sum(bar.counts.values()) for bar in bars)))
+
+
+def _round_span(least: float) -> int:
+    return next((hours * HOUR for hours in (1, 2, 3, 6, 12) if hours * HOUR >= least), math.ceil(least / DAY) * DAY)
+
+
+def _round_count(least: int) -> int:
+    unit = 10 ** (len(str(least)) - 1)
+    return int(next(unit * times for times in (2, 4, 6, 8, 10) if unit * times >= least))

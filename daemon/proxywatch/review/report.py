@@ -1,0 +1,135 @@
+"""Gathers what the report says, and writes the page."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from proxywatch.config.schema import Config
+from proxywatch.followup.recent import DAY, HOUR
+from proxywatch.review.chart import chart_alerts
+from proxywatch.review.coverage import covers
+from proxywatch.review.names import site_or_address
+from proxywatch.review.pending import pending_proposals
+from proxywatch.review.priority import most_urgent
+from proxywatch.review.status import read_status
+from proxywatch.review.story import Subject, name_client, tell_stories
+from proxywatch.review.templates import render
+from proxywatch.store import totals
+from proxywatch.store.decisions import Decision, read_decisions
+from proxywatch.store.proposals import Proposal
+from proxywatch.store.sightings import sightings_of
+from proxywatch.store.state import State, reading
+from proxywatch.times import in_words, milliseconds, to_the_minute
+from proxywatch.units import as_confidence, counted, in_bytes, some_of
+
+_STORIES_TOLD = 10
+_ROWS_SHOWN = 10
+# Fewer than this is a bad advert on one page, and no sign of an infected machine.
+_LEAST_REFUSALS = 5
+
+
+class Download(NamedTuple):
+    target: str
+    category: str | None
+    standing: str  # listed, approved or proposed
+    size: float
+
+
+class RefusedClient(NamedTuple):
+    who: str
+    refusals: int
+    sites: list[str]  # the most refused first
+    categories: list[str]
+    last_hour: int
+
+
+def write_report(config: Config, period: timedelta, anonymous: bool) -> str:
+    with reading(config.state_dir) as state:
+        has_read = state and state.note("log_time") is not None
+        findings = _findings(state, config, *_span(state, milliseconds(period))) if state and has_read else None
+    filters: dict[str, Callable[..., Any]] = {
+        "bytes": in_bytes,
+        "confidence": as_confidence,
+        "counted": counted,
+        "minute": to_the_minute,
+        "some_of": some_of,
+        "span": in_words,
+        "who": _pseudonyms() if anonymous else str,
+    }
+    return render("report.html", filters, found=findings, status=read_status(config), anonymous=anonymous)
+
+
+def _span(state: State, period: int) -> tuple[int, int]:
+    """The log's clock trails its very last lines, and the logs may not go back a whole period."""
+    now = state.note("log_time")
+    earliest = (now - period) // HOUR * HOUR
+    times = [now, *totals.span_of_records(state, earliest, now + period)]
+    return max(earliest, min(state.note("history_start", now), *times) // HOUR * HOUR), max(times)
+
+
+def _findings(state: State, config: Config, since: int, until: int) -> dict[str, Any]:
+    pending = pending_proposals(state, config)
+    groups = most_urgent(pending, _STORIES_TOLD)
+    subjects = [Subject.of(group[0]) for group in groups]
+    told = {proposal["target"] for group in groups for proposal in group}
+    downloads = _downloads(state, since, pending, read_decisions(config.state_dir))
+    refused = _refused_clients(state, since)
+    return {
+        "since": since,
+        "until": until,
+        "pending": len(pending),
+        "proposals": list(zip(groups, tell_stories(state, subjects, 1), strict=True)),
+        "more_proposals": [proposal for proposal in pending if proposal["target"] not in told],
+        "chart": chart_alerts(state, since, until),
+        "day": DAY,
+        "downloads": downloads,
+        "downloaded": math.fsum(download.size for download in downloads),
+        "refused": refused,
+        "least_refusals": _LEAST_REFUSALS,
+        "rows_shown": _ROWS_SHOWN,
+    }
+
+
+def _downloads(state: State, since: int, pending: list[Proposal], decisions: list[Decision]) -> list[Download]:
+    """A listed site's bytes are all counted. Before it is listed, only those in follow-up windows are known."""
+    known = {one["target"]: (one["category"], "proposed") for one in pending}
+    known |= {one.target: (one.category, "approved") for one in decisions if one.verdict == "approved"}
+    sizes: dict[str, float] = defaultdict(float)
+    targets_by_site = defaultdict(list)
+    for target in sorted(known, key=len):
+        targets_by_site[site_or_address(target)].append(target)
+    for sighting in sightings_of(state, targets_by_site):
+        name = sighting.host or sighting.site
+        owner = next((target for target in targets_by_site[sighting.site] if covers(target, name)), None)
+        if owner and sighting.start >= since:
+            sizes[owner] += sighting.downloaded
+    for entry, category, size in totals.served_by_listed(state, since):
+        known.setdefault(entry, (category, "listed"))
+        sizes[entry] += size
+    downloads = [Download(target, *known[target], size) for target, size in sizes.items() if size > 0]
+    return sorted(downloads, key=lambda download: (-download.size, download.target))
+
+
+def _refused_clients(state: State, since: int) -> list[RefusedClient]:
+    # A proxy often refuses before it has asked who the user is, so these go by address.
+    by_address = defaultdict(list)
+    for refusals in totals.malicious_refusals(state, since):
+        by_address[refusals.client].append(refusals)
+    clients = []
+    for address, rows in by_address.items():
+        users = ", ".join(dict.fromkeys(row.user for row in rows if row.user))
+        sites: Counter[str] = Counter()
+        for row in rows:
+            sites[row.site] += row.times
+        categories, last_hour = sorted({row.category for row in rows}), max(row.last_hour for row in rows)
+        names = [site for site, _ in sites.most_common()]
+        clients.append(RefusedClient(name_client(address, users), sites.total(), names, categories, last_hour))
+    return sorted((one for one in clients if one.refusals >= _LEAST_REFUSALS), key=lambda one: -one.refusals)
+
+
+def _pseudonyms() -> Callable[[str], str]:
+    """Numbers clients in the order that the page mentions them, which says nothing of who they are."""
+    numbers: dict[str, int] = {}
+    return lambda who: f"client {numbers.setdefault(who, len(numbers) + 1)}"
