@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint
+.PHONY: demo test crash-test lint
 
 demo: $(INSTALLED)
 	@$(BIN)/proxywatch demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto
+
+crash-test: $(INSTALLED)
+	KILLS=200 $(BIN)/pytest -s tests/service/test_crashes.py -k rotating_writer
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -27,6 +27,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def fetch(port, path):
+    with _DIRECT.open(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
+        return response.read().decode()
+
+
 def eventually(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -68,8 +73,8 @@ class Site:
         silence_logging()
         return replay(self.config, [log])
 
-    def command(self, *words, **options):
-        line = [*COMMAND, *map(str, words), "--config", str(self.config_file)]
+    def command(self, *words, command=COMMAND, **options):
+        line = [*command, *map(str, words), "--config", str(self.config_file)]
         return subprocess.run(line, text=True, capture_output=True, timeout=120, **options)
 
     def status(self):
@@ -116,8 +121,7 @@ class Daemon:
         assert self.log().count(text) >= times, self.log()
 
     def get(self, path):
-        with _DIRECT.open(f"http://127.0.0.1:{self._site.port}{path}", timeout=10) as response:
-            return response.read().decode()
+        return fetch(self._site.port, path)
 
     def metric(self, prefix):
         """Returns the sum of the series that begin so."""

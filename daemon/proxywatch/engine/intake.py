@@ -114,7 +114,7 @@ def _infer_from_referers(rows: pl.DataFrame) -> pl.DataFrame:
         listed=pl.col("listed_as").is_not_null(),
         sign=pl.when("within_site")
         .then(PAGE)
-        .when((pl.col("content") == "asset") | ~pl.col("browser"))
+        .when((pl.col("content") == "asset") | (~pl.col("browser") & pl.col("content").ne_missing("page")))
         .then(PART)
         .when((pl.col("content") == "page") & pl.col("referer_host").is_null())
         .then(PAGE)

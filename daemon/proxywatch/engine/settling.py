@@ -40,7 +40,7 @@ def settle(state: State, rules: Rules, recent: Recent, segments: list[Segment]) 
     catalog.touch_clients(state, focus.group_by("client").agg(pl.col("start").max()))
     ordinary = catalog.read_sites(state, inside["site"]).filter(wide | is_background())["site"]
     search_sites = catalog.sites_named(state, SEARCH_ENGINES)
-    evidence, evidence_refused = gather_evidence(inside, ordinary, timeline, visits, search_sites)
+    evidence, evidence_refused = gather_evidence(inside, ordinary.append(search_sites), timeline, visits, search_sites)
     insert(state, "triggers", found.filter("focus").drop("focus"))
     insert(state, "evidence", evidence.with_columns(provisional=False))
     return Settled(evidence, Counter(windows=windows_refused, window_sites=evidence_refused))

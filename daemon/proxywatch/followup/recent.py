@@ -78,8 +78,9 @@ class Segment:
 
     def span(self) -> tuple[int, int]:
         """Returns when its visits started, leaving out the odd misdated line and very long tunnel."""
-        low, high = np.quantile(self.visits["start"], (0.001, 0.999), method="nearest")
-        return int(low), int(high)
+        starts = np.sort(self.visits["start"])
+        plausible = starts[: starts.searchsorted(starts[len(starts) * 9 // 10] + DAY)]
+        return int(plausible[len(plausible) // 1000]), int(plausible[-1])
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ _SITE = r"^(?:[^/?#]*//[^/?#]*)?"
 _ASSET_URL = rf"^(?:[^/?#]*//[^/?#]*/|/)[^?#]*\.(?i-u:{_ASSET_ENDINGS})(?:[?#;]|$)"
 _PAGE_URL = rf"{_SITE}(?:/(?:[^?#]*/)?(?:[^/?#.]*|[^/?#]*\.(?i-u:{_PAGE_ENDINGS})))?(?:[?#]|$)"
 
-_BROWSER = re.compile(r"(mozilla|opera)/.*(gecko|applewebkit|trident|msie|presto)")
+# Calling a browser a program would silence its alerts, so any doubt goes the other way.
+_BROWSER = re.compile(r"mozilla|opera")
 # Programs that embed a browser, or borrow its name.
 _NOT_BROWSER = re.compile(r"bot/|crawler|spider|headless|electron/|web services client|ms-?office|microsoft outlook")
 

@@ -1,0 +1,148 @@
+import json
+
+import pytest
+
+from proxywatch.detect import alerts as alert_rules
+from proxywatch.service.replay import replay
+from tests.support.lines import SHARED, needs_real_logs, tmg
+from tests.support.site import Site
+
+LISTED = "www.mp3fine.example"
+SUSPECT = "best-online-casino-slots-{}.bet"
+MODELS_ON = {"bpn": 0.95}
+
+
+def summary(site, *keys):
+    return [tuple(alert[key] for key in keys) for alert in site.alerts()]
+
+
+def test_listed_site_that_got_through_is_a_high_alert_with_a_reason(site):
+    site.replay([tmg(0, "news.example"), tmg(60, LISTED, user="SCHOOL\\asha", path="/a?secret=1")])
+    (alert,) = site.alerts()
+    assert alert | {"id": None, "scores": None} == {
+        "id": None,
+        "time": "2026-09-08T00:01:00Z",
+        "client": "10.0.0.7",
+        "user": "SCHOOL\\asha",
+        "host": LISTED,
+        "ip": "203.0.113.9",
+        "site": "mp3fine.example",
+        "inferred": False,
+        "outcome": "allowed",
+        "severity": "high",
+        "detected_by": ["blocklist"],
+        "scores": None,
+        "category": "piracy",
+        "reason": "mp3fine.example is on the piracy blocklist and got through",
+    }
+
+
+def test_paths_and_queries_are_stored_nowhere_and_files_are_private(site):
+    site.replay([tmg(0, LISTED, path="/hunter2?token=hunter2"), tmg(30, "other.example", path="/hunter2")])
+    for path in [site.alert_log, *(site.folder / "state").iterdir()]:
+        assert b"hunter2" not in path.read_bytes()
+        assert path.stat().st_mode & 0o007 == 0
+
+
+def test_client_alerts_once_a_window_for_a_site(site):
+    site.replay(tmg(minute * 60, LISTED) for minute in range(40))
+    assert [time[11:16] for (time,) in summary(site, "time")] == ["00:00", "00:16", "00:32"]
+
+
+def test_users_behind_one_address_alert_apart_but_anonymous_is_not_another_user(site):
+    site.replay(tmg(at, LISTED, user=user) for at, user in enumerate(["asha", "anonymous", "omar", "asha"]))
+    assert summary(site, "user") == [("asha",), ("omar",)]
+
+
+def test_refusal_is_info_and_does_not_hide_getting_through_afterwards(site):
+    site.replay([tmg(0, LISTED, denied=True), tmg(20, LISTED), tmg(40, LISTED, denied=True), tmg(60, LISTED)])
+    assert summary(site, "outcome", "severity") == [("denied", "info"), ("allowed", "high")]
+
+
+def test_bare_address_counts_for_its_referers_site(site):
+    site.replay([tmg(0, "198.51.100.4", ip="198.51.100.4", referer=LISTED, mime="image/gif")])
+    assert summary(site, "site", "ip", "inferred") == [("mp3fine.example", "198.51.100.4", True)]
+
+
+def test_listed_range_covers_a_named_host_but_the_allowlist_wins(tmp_path):
+    site = Site(tmp_path, listed=["203.0.113.0/24", "mp3fine.example"], allowlists=["fine.txt"])
+    (tmp_path / "fine.txt").write_text("help.mp3fine.example\n")
+    site.replay([tmg(0, "help.mp3fine.example"), tmg(60, "hosted.example"), tmg(120, "far.example", ip="192.0.2.1")])
+    assert summary(site, "host") == [("hosted.example",)]
+
+
+def test_ignored_clients_raise_nothing(tmp_path):
+    site = Site(tmp_path, ignore_clients=["10.9.0.0/16", "staff"])
+    site.replay([tmg(0, LISTED, "10.9.1.1"), tmg(1, LISTED, "10.0.0.2", "staff"), tmg(2, LISTED, "10.0.0.3")])
+    assert summary(site, "client") == [("10.0.0.3",)]
+
+
+@pytest.mark.parametrize(
+    "advert",
+    [
+        {"path": "/a.js", "mime": "text/javascript", "referer": "news.example"},
+        {"tunnel": True},
+        {"referer": "x.example"},
+    ],
+)
+def test_listed_part_of_other_pages_alerts_once_a_day_and_opens_no_window(site, advert):
+    lines = []
+    for visit in range(60):
+        at, client = visit * 3000, f"10.0.1.{visit}"
+        lines += [tmg(at, "news.example", client), tmg(at + 1, LISTED, client, **advert)]
+        lines += [tmg(at + 40, f"mp3fine{visit}.example", client)]
+    site.replay(lines)
+    assert len(site.alerts()) == 3
+    assert all("once a day" in reason for (reason,) in summary(site, "reason"))
+    assert site.proposals() == {}
+
+
+def test_advert_logged_before_its_page_stops_alerting_once_a_few_clients_show_the_pattern(site):
+    lines = []
+    for visit in range(30):
+        at, client = visit * 60, f"10.0.1.{visit}"
+        lines += [tmg(at + 1, LISTED, client, tunnel=True), tmg(at, "news.example", client, tunnel=True, seconds=20)]
+    site.replay(lines)
+    assert len(site.alerts()) == 4
+
+
+@pytest.mark.parametrize(
+    "retry", [{"tunnel": True, "denied": True}, {"tunnel": True, "size": 900}, {"agent": "Updater", "mime": "text/xml"}]
+)
+def test_program_that_retries_a_listed_site_alerts_once_a_day(site, retry):
+    site.replay(tmg(minute * 60, LISTED, **retry) for minute in range(0, 600, 2))
+    assert len(site.alerts()) == 1
+
+
+def test_model_alerts_on_a_new_name_once_and_not_when_it_moves_address(tmp_path):
+    site = Site(tmp_path, thresholds=MODELS_ON)
+    host = SUSPECT.format(1)
+    site.replay([tmg(0, "www.wikipedia.org"), tmg(60, host), tmg(9000, host, "10.0.0.8", ip="203.0.113.77")])
+    assert summary(site, "host", "severity", "detected_by", "category") == [(host, "medium", ["bpn"], "gambling")]
+    assert site.alerts()[0]["scores"]["bpn"] >= 0.95
+    assert site.status()["destinations"] == 3
+
+
+def test_one_clients_flood_of_names_is_capped_and_counted_and_blinds_nobody(tmp_path):
+    site = Site(tmp_path, thresholds=MODELS_ON)
+    flood = [tmg(number // 20, SUSPECT.format(number), "10.6.6.6") for number in range(5000)]
+    story = [tmg(100, LISTED, denied=True), tmg(130, "mp3fine2.example")]
+    site.replay([*flood[:2000], story[0], *flood[2000:2600], story[1], *flood[2600:]])
+    clients = [client for (client,) in summary(site, "client")]
+    assert clients.count("10.6.6.6") == alert_rules.MAX_MODEL_ALERTS_PER_WINDOW
+    assert "10.0.0.7" in clients
+    assert "mp3fine2.example" in site.proposals()
+    assert site.status()["over_limits"] > 4000
+
+
+@needs_real_logs
+def test_real_tmg_logs_with_youtube_listed(tmp_path):
+    site = Site(tmp_path, listed=["youtube.com"], thresholds={})
+    logs = sorted((SHARED / "logs/tmg2010").iterdir())
+    first, second = replay(site.config, logs), replay(site.config, logs)
+    assert (first.lines, first.rejected, second.lines, second.alerts) == (9992, 0, 0, 0)
+    on_youtube = [client for client, name in summary(site, "client", "site") if name == "youtube.com"]
+    assert len(on_youtube) == len(set(on_youtube)) >= 70
+    assert len(site.alerts()) - len(on_youtube) <= 10
+    assert "10.111.255.21" not in json.dumps(summary(site, "host", "ip", "site"))
+    assert site.proposals() == {}

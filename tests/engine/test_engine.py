@@ -1,0 +1,138 @@
+import sqlite3
+import tempfile
+from contextlib import closing
+from itertools import pairwise
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from proxywatch.engine import engine as engine_module
+from proxywatch.engine.engine import Engine
+from proxywatch.engine.rules import Rules
+from proxywatch.followup import recent
+from proxywatch.logs.options import LogOptions
+from proxywatch.logs.parse import parse
+from proxywatch.service.replay import replay
+from proxywatch.store.database import CannotWriteError
+from proxywatch.store.state import State
+from proxywatch.tail.batch import Batch
+from tests.support.lines import HEADER, tmg
+from tests.support.site import Site
+from tests.support.traffic import LISTED, busy_traffic
+
+LINES = 600
+DAY = 86_400
+EVERYTHING = {"bpn": 0.95, "proposal": 0}
+
+
+def batch_of(lines):
+    return Batch(parse((HEADER + "".join(lines)).encode(), "", LogOptions()).requests.with_columns(history=False))
+
+
+def results(lines, cuts):
+    """`cuts` maps a line number to what happens before that line: nothing, a ranking or a restart."""
+    with tempfile.TemporaryDirectory() as folder:
+        site = Site(Path(folder), LISTED, thresholds=EVERYTHING)
+        rules = Rules.load(site.config)
+        with closing(State(site.config.state_dir, write=True)) as state:
+            engine = Engine(state, rules)
+            for start, end in pairwise([0, *sorted(cuts), len(lines)]):
+                if cuts.get(start) == "rank":
+                    engine.propose()
+                elif cuts.get(start) == "restart":
+                    engine = Engine(state, rules)
+                engine.process(batch_of(lines[start:end]))
+            engine.deliver()
+            engine.propose()
+            assert state.note("settled") >= 2
+        return site.alerts(), site.proposals()
+
+
+@settings(max_examples=6, derandomize=True, deadline=None, phases=[Phase.generate])
+@given(
+    seed=st.integers(0, 1000),
+    cuts=st.dictionaries(st.integers(1, LINES - 1), st.sampled_from(["", "rank", "restart"]), min_size=6, max_size=20),
+)
+def test_same_lines_give_the_same_alerts_and_proposals_however_they_are_cut(seed, cuts):
+    lines = busy_traffic(seed, LINES)
+    with patch.multiple(recent, FIRST_SEGMENT=40, FULL_SEGMENT=80):
+        alerts, proposals = results(lines, {})
+        assert len(alerts) > 20
+        assert len(proposals) > 5
+        assert results(lines, cuts) == (alerts, proposals)
+
+
+def test_batch_that_fails_leaves_no_trace_and_can_be_given_again(site):
+    batch = batch_of([tmg(0, "mp3fine.example"), tmg(30, "mp3fine2.example")])
+    with closing(State(site.config.state_dir, write=True)) as state:
+        engine = Engine(state, Rules.load(site.config))
+        with (
+            patch.object(engine_module, "save_bookmarks", side_effect=CannotWriteError),
+            pytest.raises(CannotWriteError),
+        ):
+            engine.process(batch)
+        assert len(engine.process(batch).alerts) == 1
+        engine.propose()
+    assert site.proposals()["mp3fine2.example"]["downloaded"] == 20_000
+
+
+@pytest.mark.parametrize("years", [-20, 20])
+def test_case_22_misdated_line_neither_closes_windows_nor_expires_anything(site, years):
+    misdated = tmg(years * 365 * DAY, "news.example")
+    site.replay([tmg(0, "mp3fine.example"), *(tmg(at, "news.example") for at in range(9)), misdated])
+    site.replay([tmg(30, "mp3fine2.example"), tmg(40, "mp3fine.example"), misdated])
+    assert (len(site.alerts()), list(site.proposals())) == (1, ["mp3fine2.example"])
+
+
+def test_case_22_clock_stepped_back_an_hour_still_alerts_and_opens_windows(site):
+    site.replay([tmg(7200, "mp3fine.example"), tmg(3600, "mp3fine.example"), tmg(3630, "mp3fine2.example")])
+    assert (len(site.alerts()), list(site.proposals())) == (2, ["mp3fine2.example"])
+
+
+def test_case_22_proxy_whose_clock_is_years_ahead_wipes_nothing(site):
+    site.replay([tmg(0, "mp3fine.example"), tmg(30, "mp3fine2.example")])
+    site.replay(tmg(50 * 365 * DAY + at, "news.example") for at in range(20))
+    site.replay(tmg(100 + at, "news.example") for at in range(20))
+    assert list(site.proposals()) == ["mp3fine2.example"]
+
+
+@pytest.mark.parametrize("late", ["trigger", "visit"])
+def test_case_23_source_hours_behind_still_shares_the_clients_window(site, late):
+    lines = {"trigger": tmg(0, "mp3fine.example"), "visit": tmg(60, "mp3fine2.example")}
+    behind = lines.pop(late)
+    site.replay([*lines.values(), *(tmg(100 + at * 60, "news.example", "10.0.0.9") for at in range(300))])
+    site.replay([behind])
+    assert list(site.proposals()) == ["mp3fine2.example"]
+
+
+def test_two_proxies_backlogs_make_one_window_for_a_client_who_used_both(site):
+    logs = {site.logs / "a": [tmg(50_000, "mp3fine.example")], site.logs / "b": [tmg(50_060, "mp3fine2.example")]}
+    for number, (log, lines) in enumerate(logs.items()):
+        filler = [tmg(at * 100, "news.example", f"10.0.9.{number}") for at in range(1000)]
+        log.write_text(HEADER + "".join([*filler[:501], *lines, *filler[501:]]))
+    with patch.multiple(recent, FIRST_SEGMENT=100, FULL_SEGMENT=100):
+        replay(site.config, list(logs))
+    assert list(site.proposals()) == ["mp3fine2.example"]
+
+
+def test_personal_data_expires_and_the_state_stops_growing(site):
+    site.configure(retention="20d")
+    site.replay([tmg(0, "mp3fine.example", "10.7.7.7", "leaver"), tmg(30, "mp3fine2.example", "10.7.7.7", "leaver")])
+    sizes = []
+    for days in (range(1, 80), range(80, 160)):
+        site.replay(
+            tmg(day * DAY + visit * 60, host, f"10.1.{day}.1", f"guest{day}")
+            for day in days
+            for visit, host in enumerate(["mp3fine.example", *(f"site{day}x{number}.example" for number in range(20))])
+        )
+        with closing(sqlite3.connect(site.config.state_dir / "state.db")) as sql:
+            tables = ("clients", "sites", "destinations", "alerts", "evidence", "triggers")
+            sizes.append(sum(sql.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables))
+    assert sizes[1] < 1.3 * sizes[0]
+    stored = b"".join(path.read_bytes() for path in site.config.state_dir.iterdir())
+    assert b"guest159" in stored
+    for personal in (b"leaver", b"10.7.7.7", b"mp3fine2", b"guest40", b"site40x"):
+        assert personal not in stored
