@@ -44,7 +44,8 @@ def tmg(
 
 
 def squid(at, host, client="10.0.0.7"):
-    return f"{MIDNIGHT + at:.3f}      0 {client} TCP_MISS/200 5120 GET http://{host}/ - HIER_DIRECT/203.0.113.9 text/html\n"
+    result = f"TCP_MISS/200 5120 GET http://{host}/ - HIER_DIRECT/203.0.113.9 text/html"
+    return f"{MIDNIGHT + at:.3f}      0 {client} {result}\n"
 
 
 def append(path, text):
