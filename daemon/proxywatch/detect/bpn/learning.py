@@ -17,17 +17,19 @@ HIDDEN = 4
 _BATCH = 256
 _LEAST_STEPS = 60
 _DENSE_RATE = 0.05
+# These keep an input that was seen once from taking a full step, or from seeming lopsided.
+_DAMPING = 1.0
+_SMOOTHING = 0.5
+_LEAST_PACE = 0.15
+_HIDDEN_PACE = 0.5
 
 
 @dataclass(frozen=True)
 class Regime:
-    epochs: int = 4
-    rate: float = 0.7
-    hidden_rate: float = 0.2
-    damping: float = 1.0  # keeps an input seen once from taking a full step
-    decay: float = 0.003  # for each use, so that common inputs leave something for rare ones to explain
-    smoothing: float = 0.5
-    least_pace: float = 0.3
+    epochs: int
+    rate: float
+    decay: float  # at each use of a weight, so that common inputs leave something for rare ones to explain
+    dropout: float  # the share of positions hidden at each step, so that no name is learnt by heart
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,11 @@ def learn(
 ) -> Network:
     """Changes `network` in place, and returns it packed. `advance` is told each share of the work as it is done."""
     incoming = network.incoming.astype(np.float32, copy=False)
-    start, squares = incoming.copy(), np.full_like(incoming, regime.damping)
+    start, squares = incoming.copy(), np.full_like(incoming, _DAMPING)
     dense = (network.hidden_bias, network.outgoing, network.output_bias)
     dense_squares = [np.ones_like(weights) for weights in dense]
     sizes = np.bincount(examples.classes, examples.weights, len(network.output_bias) + 1)
-    paces = _paces(network, examples, regime)
+    paces = _paces(network, examples)
     with np.errstate(divide="ignore"):
         priors = np.log(sizes[1:] / sizes[0]).astype(np.float32)
 
@@ -66,7 +68,7 @@ def learn(
     epochs = max(regime.epochs, _LEAST_STEPS // batches)
     for _ in range(epochs):
         for rows in np.array_split(rng.permutation(count), batches):
-            inputs = examples.inputs.take(rows)
+            inputs = _thinned(examples.inputs.take(rows), regime.dropout, rng)
             hidden, logits = network.forward(inputs)
             errors = _errors(logits + priors, examples.classes[rows]) * examples.weights[rows, None]
             used, slope, *dense_slopes = network.backward(inputs, hidden, errors)
@@ -76,11 +78,16 @@ def learn(
             squares[used] = summed = squares.take(used, axis=0) + slope * slope
             drift = weights - start.take(used, axis=0)
             incoming[used] = weights - regime.decay * drift - regime.rate * pace * slope / np.sqrt(summed)
-            for weights, summed, slope in zip(dense, dense_squares, dense_slopes, strict=True):
-                summed += slope * slope
-                weights -= _DENSE_RATE * slope / np.sqrt(summed)
+            for layer, layer_squares, layer_slope in zip(dense, dense_squares, dense_slopes, strict=True):
+                layer_squares += layer_slope * layer_slope
+                layer -= _DENSE_RATE * layer_slope / np.sqrt(layer_squares)
             advance(1 / epochs / batches)
     return network.packed()
+
+
+def _thinned(inputs: Inputs, dropout: float, rng: np.random.Generator) -> Inputs:
+    hidden = rng.random(inputs.active.shape[1]) < dropout
+    return Inputs(np.where(hidden, UNUSED, inputs.active), inputs.lengths, inputs.strength / (1 - dropout))
 
 
 def _errors(logits: Floats, classes: Integers) -> Floats:
@@ -90,22 +97,22 @@ def _errors(logits: Floats, classes: Integers) -> Floats:
     return errors
 
 
-def _paces(network: Network, examples: Examples, regime: Regime) -> Floats:
+def _paces(network: Network, examples: Examples) -> Floats:
     """An input learns faster the more lopsided its counts are between a category and the ordinary (as in NB-SVM)."""
 
     def counts(wanted: int) -> Floats:
         rows = np.flatnonzero(examples.classes == wanted)
         inputs = examples.inputs.take(rows)
         weights = np.repeat(examples.weights[rows], inputs.lengths)
-        return np.sum([np.bincount(slot, weights, len(network.incoming)) for slot in inputs.active], axis=0)
+        return np.bincount(inputs.active.ravel(), np.tile(weights, len(inputs.active)), len(network.incoming))
 
     paces = np.zeros(network.incoming.shape, np.float32)
-    paces[:, : network.hidden] = regime.hidden_rate
+    paces[:, : network.hidden] = _HIDDEN_PACE
     ordinary = counts(0)
     for category in np.unique(examples.classes[examples.classes > 0]):
         seen = counts(category)
         expected = ordinary * seen.sum() / ordinary.sum()
-        lopsided = np.abs(np.log((seen + regime.smoothing) / (expected + regime.smoothing)))
-        paces[:, network.hidden + category - 1] = lopsided + regime.least_pace
+        lopsided = np.abs(np.log((seen + _SMOOTHING) / (expected + _SMOOTHING)))
+        paces[:, network.hidden + category - 1] = lopsided + _LEAST_PACE
     paces[UNUSED] = 0
     return paces

@@ -13,6 +13,7 @@ GRAM_SIZES = (2, 3, 4, 5, 6)
 
 # No n-gram starts at the last two positions of a row, so their slots hold what describes the name as a whole.
 SUFFIX_POSITION, SHAPE_POSITION = -2, -1
+SUFFIX_SLOTS = 2  # of the suffix alone; the others at its position pair it with the shape
 
 _LONGEST = 64
 _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
@@ -20,9 +21,9 @@ _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 
 def spelling(host: str, subdomains: bool) -> tuple[str, str]:
     """Returns the text that the network reads for a host, and the site with which it ends."""
+    host = host.removeprefix("www.")
     site = site_of(host) if host.count(".") > 1 else host
-    text = host.removeprefix("www.") if subdomains and host != site else site
-    return text[-_LONGEST:], site[-_LONGEST:]
+    return (host if subdomains else site)[-_LONGEST:], site[-_LONGEST:]
 
 
 def encode_names(hosts: Sequence[str], subdomains: bool) -> Inputs:
@@ -51,15 +52,15 @@ def _describe(
     dots = np.flatnonzero(letters == ord("."))
     first_dot = np.searchsorted(dots, site_start)
     label_end = np.minimum(dots[first_dot], end)
-    last_dot = np.maximum(dots[np.searchsorted(dots, end) - 1] % np.maximum(end + 1, 1), label_end)
+    last_dot = np.where(label_end < end, dots[np.searchsorted(dots, end) - 1], end)
     depth = np.minimum(first_dot - np.searchsorted(dots, start), 4)
 
     def text_from(first: Integers) -> Integers:
-        return (ahead[first] & _FIRST_BYTES[np.clip(end - first, 0, 7)]).astype(np.int64)
+        return np.asarray(ahead[first] & _FIRST_BYTES[np.clip(end - first, 0, 7)], np.int64)
 
     def count(found: NDArray[np.bool_], most: int) -> Integers:
         places = np.flatnonzero(found)
-        return np.minimum(np.searchsorted(places, label_end) - np.searchsorted(places, site_start), most)
+        return (places.searchsorted(label_end) - places.searchsorted(site_start)).clip(max=most)
 
     is_digit = (letters >= ord("0")) & (letters <= ord("9"))
     suffix, length = text_from(label_end), np.minimum(label_end - site_start, 30)

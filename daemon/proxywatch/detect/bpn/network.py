@@ -22,7 +22,7 @@ class Gradient(NamedTuple):
 
 
 def sigmoid(values: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(values, -80)))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(values, -80))))
 
 
 @dataclass(frozen=True, eq=False)

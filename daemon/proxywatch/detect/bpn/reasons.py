@@ -6,89 +6,112 @@ from ipaddress import ip_network
 import numpy as np
 import polars as pl
 
-from proxywatch.detect.bpn.inputs import Floats, Inputs
-from proxywatch.detect.bpn.names import GRAM_SIZES, SHAPE_POSITION, SUFFIX_POSITION, spelling
+from proxywatch.detect.bpn.inputs import Floats, Integers
+from proxywatch.detect.bpn.names import GRAM_SIZES, SHAPE_POSITION, SUFFIX_POSITION, SUFFIX_SLOTS, spelling
 from proxywatch.detect.bpn.prefixes import V4_LENGTHS, V6_LENGTHS
 from proxywatch.detect.bpn.reader import Reader
 from proxywatch.detect.bpn.scorer import NOTHING, Readers
 
 _MOST_PARTS = 3
-_PART_SIZES = range(3, 11)
 
-# In logits: what a letter must add to belong to a part, and what a part must add to be worth naming.
-_LETTER_COST = 0.12
-_LEAST_WEIGHT = 0.3
-
-# Below this log likelihood ratio it would mislead to say that a destination resembles anything.
+# In logits. Below the first it would mislead to say that a destination resembles anything.
 _LEAST_RESEMBLANCE = 0.5
+_LEAST_PART = 0.3
+
+# A part ends where the bond between two letters falls below this share of its strongest, or dips below the second.
+_WEAK_BOND = 0.15
+_DIP = 0.6
 
 
 def describe(readers: Readers, destinations: pl.DataFrame) -> list[str]:
     kinds, _, best = readers.weigh(destinations)
     categories = [readers.categories[index] for index in best]
-    clauses: list[list[str]] = [[] for _ in categories]
-    for reader, column, put in ((readers.names, "host", _name_clauses), (readers.addresses, "ip", _address_clauses)):
-        if reader is None:
-            continue
-        texts = destinations[column].to_list()
-        if rows := [row for row in reader.can_read(texts) if categories[row] in reader.categories]:
-            outputs = np.array([reader.categories.index(categories[row]) for row in rows])
-            inputs = reader.encode(chosen := [texts[row] for row in rows])
-            logits = reader.network.forward(inputs).logits[np.arange(len(rows)), outputs]
-            parts = put(reader, chosen, inputs, reader.network.contributions(inputs, outputs))
-            for row, logit, part in zip(rows, logits, parts, strict=True):
-                if logit >= _LEAST_RESEMBLANCE:
-                    subject = "name resembles" if column == "host" else "address resembles those of"
-                    clauses[row].append(f"{subject} {categories[row]} sites" + (f" ({part})" if part else ""))
+    found = (
+        _clauses(readers.names, destinations["host"].to_list(), categories, "name resembles"),
+        _clauses(readers.addresses, destinations["ip"].to_list(), categories, "address resembles those of"),
+    )
     return [
-        "; ".join(said)
+        "; ".join(clauses[row] for clauses in found if row in clauses)
         or ("the network cannot judge it" if kind == NOTHING else "little resemblance to unwanted sites")
-        for said, kind in zip(clauses, kinds, strict=True)
+        for row, kind in enumerate(kinds)
     ]
 
 
-def _name_clauses(reader: Reader, hosts: Sequence[str], inputs: Inputs, added: Floats) -> list[str]:
+def _clauses(reader: Reader | None, texts: list[str], categories: list[str], opening: str) -> dict[int, str]:
+    """Has a clause for each row in which this reader sees the row's category."""
+    if reader is None:
+        return {}
+    rows = np.array([row for row in reader.can_read(texts) if categories[row] in reader.categories], int)
+    outputs = np.array([reader.categories.index(categories[row]) for row in rows], int)
+    resembling = reader.logits([texts[row] for row in rows])[np.arange(len(rows)), outputs] >= _LEAST_RESEMBLANCE
+    if not resembling.any():
+        return {}
+    find = _name_parts if reader.encoding in ("site", "host") else _address_parts
+    parts = find(reader, [texts[row] for row in rows[resembling]], outputs[resembling])
+    return {
+        row: f"{opening} {categories[row]} sites" + (f" ({part})" if part else "")
+        for row, part in zip(rows[resembling].tolist(), parts, strict=True)
+    }
+
+
+def _address_parts(reader: Reader, addresses: Sequence[str], outputs: Integers) -> list[str]:
+    if reader.encoding == "dotless":
+        return [f"read as the number {address.replace('.', '')}" for address in addresses]
+    heaviest = reader.network.contributions(reader.encode(addresses), outputs).argmax(axis=0)
+    return [
+        str(ip_network((address, (V6_LENGTHS if ":" in address else V4_LENGTHS)[slot]), strict=False))
+        for address, slot in zip(addresses, heaviest, strict=True)
+    ]
+
+
+def _name_parts(reader: Reader, hosts: Sequence[str], outputs: Integers) -> list[str]:
+    inputs = reader.encode(hosts)
+    added = reader.network.contributions(inputs, outputs)
     ends = np.cumsum(inputs.lengths)
-    suffixes, shapes = (added[:, ends + position].sum(axis=0) for position in (SUFFIX_POSITION, SHAPE_POSITION))
-    clauses = []
+    suffixes = added[:SUFFIX_SLOTS, ends + SUFFIX_POSITION].sum(axis=0)
+    shapes = (added[:, ends + SUFFIX_POSITION] + added[:, ends + SHAPE_POSITION]).sum(axis=0) - suffixes
+    added[:, ends + SUFFIX_POSITION] = added[:, ends + SHAPE_POSITION] = 0
+    bonds = _bonds(added).tolist()
+
+    named = []
     for host, start, end, suffix_weight, shape_weight in zip(hosts, inputs.starts, ends, suffixes, shapes, strict=True):
         text, site = spelling(host, reader.encoding == "host")
         suffix = site[len(site.partition(".")[0]) :]
         stem = text.removesuffix(suffix)
-        grams = added[:, start : end + SUFFIX_POSITION]
-        parts = _heaviest_runs(stem, grams)
-        parts.append((suffix_weight + grams[:, len(stem) + 1 :].sum(), suffix))
+        # A row's first position is the mark before its name.
+        parts = _runs(stem, bonds[start + 1 : start + len(stem)])
+        parts.append((suffix_weight + sum(bonds[start + 1 + len(stem) : end]), suffix))
         parts.append((shape_weight, "its digits" if any(map(str.isdigit, stem)) else "its shape"))
-        named = [part for weight, part in sorted(parts, reverse=True) if part and weight >= _LEAST_WEIGHT]
-        clauses.append(", ".join(list(dict.fromkeys(named))[:_MOST_PARTS]))
-    return clauses
+        heavy = [part for weight, part in sorted(parts, reverse=True) if len(part) > 2 and weight >= _LEAST_PART]
+        named.append(", ".join(list(dict.fromkeys(heavy))[:_MOST_PARTS]))
+    return named
 
 
-def _heaviest_runs(stem: str, grams: Floats) -> list[tuple[float, str]]:
-    """Picks runs of letters that do not overlap. A run weighs as much as the n-grams that lie wholly within it."""
-    # Position 0 is the mark before the name, and the one after the stem is its dot: a run may take them in.
-    marked = f"^{stem}."
-    totals = np.pad(np.cumsum(grams, axis=1), ((0, 0), (1, len(marked))), "constant")
-    first, size = np.arange(len(marked))[:, None], np.array(_PART_SIZES)
-    beyond = first + np.maximum(size - np.array(GRAM_SIZES)[:, None, None] + 1, 0)
-    slots = np.arange(len(GRAM_SIZES))[:, None, None]
-    weights = (totals[slots, np.minimum(beyond, grams.shape[1])] - totals[slots, first]).sum(axis=0)
-    gains = np.where(first + size <= len(marked), weights - _LETTER_COST * size, 0)
+def _bonds(added: Floats) -> Floats:
+    """Shares the weight of each n-gram among the gaps between its letters. Gaps inside a telling word get the most."""
+    return np.sum(
+        [
+            np.convolve(grams, np.full(size - 1, 1 / (size - 1)))[: len(grams)]
+            for size, grams in zip(GRAM_SIZES, added, strict=True)
+        ],
+        axis=0,
+    )
+
+
+def _runs(stem: str, bonds: list[float]) -> list[tuple[float, str]]:
+    """Grows a run of letters each way from the strongest bond left. Bond i joins letters i and i + 1."""
+
+    def reach(at: int, step: int, peak: float) -> int:
+        while 0 <= (ahead := at + step) < len(bonds) and bonds[ahead] >= _WEAK_BOND * peak:
+            if 0 <= ahead + step < len(bonds) and bonds[ahead] < min(_DIP * peak, bonds[ahead + step]):
+                break
+            at = ahead
+        return at
+
     runs = []
-    for _ in range(_MOST_PARTS):
-        start, column = divmod(int(gains.argmax()), len(size))
-        if gains[start, column] <= 0:
-            break
-        end = start + size[column]
-        runs.append((float(weights[start, column]), marked[start:end].strip("^.-")))
-        gains[(first < end) & (first + size > start)] = 0
-    return [(weight, run) for weight, run in runs if len(run) > 1]
-
-
-def _address_clauses(reader: Reader, addresses: Sequence[str], _: Inputs, added: Floats) -> list[str]:
-    if reader.encoding == "dotless":
-        return [f"read as the number {address.replace('.', '')}" for address in addresses]
-    return [
-        str(ip_network((address, (V6_LENGTHS if ":" in address else V4_LENGTHS)[slot]), strict=False))
-        for address, slot in zip(addresses, added.argmax(axis=0), strict=True)
-    ]
+    while len(runs) < _MOST_PARTS and (peak := max(bonds, default=0)) > 0:
+        first, last = (reach(bonds.index(peak), step, peak) for step in (-1, 1))
+        runs.append((sum(bonds[first : last + 1]), stem[first : last + 2].strip(".-")))
+        for spent in range(max(first - 1, 0), min(last + 2, len(bonds))):
+            bonds[spent] = 0
+    return runs

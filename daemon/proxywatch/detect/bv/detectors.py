@@ -1,6 +1,6 @@
 """The b-v detector set. Detectors say whether a sample is outside self, and prototypes of self say how far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,16 @@ from proxywatch.detect.bv.prototypes import drop_isolated, summarise
 from proxywatch.detect.bv.spheres import Growth, Spheres
 
 # Detectors leave holes, so a sample that none matches keeps this share of its distance.
-_UNMATCHED = 0.8
+_UNMATCHED = 0.6
+_LEAST_PER_PROTOTYPE = 20
 
 
 @dataclass(frozen=True)
 class Recipe:
     bits: int | None = 3  # None for no b-detectors
-    growth: Growth | None = Growth(self_radius=8)  # None for no v-detectors
-    isolated_share: float = 0.02
-    prototypes: int = 256
+    growth: Growth | None = field(default_factory=Growth)  # None for no v-detectors
+    isolated_share: float = 0.01
+    prototypes: int = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class DetectorSet:
         own = drop_isolated(samples, recipe.isolated_share, rng)
         binary = BinaryDetectors.censor(own, recipe.bits) if recipe.bits else None
         spheres = Spheres.grow(own, binary, recipe.growth, rng) if recipe.growth else None
-        return cls(binary, spheres, summarise(own, recipe.prototypes, rng))
+        return cls(binary, spheres, summarise(own, min(recipe.prototypes, len(own) // _LEAST_PER_PROTOTYPE), rng))
 
     def match(self, points: Points) -> NDArray[np.bool_]:
         """Tries the cheap b-detectors first, and the v-detectors on what they miss."""

@@ -25,21 +25,22 @@ class Grid:
     steps: NDArray[np.floating]  # to one unit of each feature
 
     @classmethod
-    def fit(cls, features: NDArray[np.floating], weights: NDArray[np.floating] | float = 1.0) -> "Grid":
-        """Measures each feature in standard deviations of self, times its weight."""
+    def fit(cls, features: NDArray[np.floating]) -> "Grid":
+        """Measures each feature in standard deviations of self."""
         spread = np.maximum(np.nanstd(features, axis=0), _LEAST_SPREAD)
-        return cls(np.nanmean(features, axis=0), STEPS_PER_DEVIATION * weights / spread)
+        return cls(np.nanmean(features, axis=0), STEPS_PER_DEVIATION / spread)
 
     def place(self, features: NDArray[np.floating]) -> Points:
         """A missing feature stays NaN."""
         return snap((features - self.origin) * self.steps)
 
     def read(self, points: Points) -> NDArray[np.floating]:
-        return (points + 0.5) / self.steps + self.origin
+        features: NDArray[np.floating] = (points + 0.5) / self.steps + self.origin
+        return features
 
 
 def snap(points: NDArray[np.floating]) -> Points:
-    return np.clip(np.floor(points), -REACH, REACH - 1).astype(np.float32, copy=False)
+    return np.asarray(np.clip(np.floor(points), -REACH, REACH - 1), np.float32)
 
 
 def nearest(points: Points, centres: Points, squared_radii: Points | int = 0) -> tuple[NDArray[np.intp], Points]:

@@ -6,7 +6,7 @@ from proxywatch.detect.bv.grid import Points, nearest
 
 _ROUNDS = 10
 _NEIGHBOURS = 10
-_REFERENCES = 3000
+_REFERENCES = 8000
 
 
 def drop_isolated(samples: Points, share: float, rng: np.random.Generator) -> Points:

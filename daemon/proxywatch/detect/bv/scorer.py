@@ -4,58 +4,55 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from proxywatch.detect.bv.detectors import DetectorSet
-from proxywatch.detect.bv.features import COLUMNS, FEATURES, Trait, in_words, measure
+from proxywatch.detect.bv.features import COLUMNS, FEATURES, Amount, Values, measure, scale
 from proxywatch.detect.bv.grid import STEPS_PER_DEVIATION, Grid, nearest
 from proxywatch.detect.calibration import Calibration
 
-_MOST_REASONS = 3
+# A feature is named if it lies this far from the nearest prototype, and at least this share as far as the farthest.
 _LEAST_GAP = 0.75 * STEPS_PER_DEVIATION
-# A trait that fewer normal requests share is part of what makes a request strange.
-_RARE = 0.2
+_LEAST_SHARE = 1 / 3
+
+# A trait that fewer normal requests have is worth naming even where similar requests have it too.
+_UNCOMMON = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Normal:
     features: list[str]  # those that the site's logs have
     usual_ports: list[int]
-    usual_ranges: NDArray[np.floating]  # a low and a high for each feature
+    usual_ranges: Values  # a low and a high for each feature
     grid: Grid
     detectors: DetectorSet
 
-    def strangeness(self, requests: pl.DataFrame) -> NDArray[np.float64]:
-        return self.detectors.strangeness(self.grid.place(measure(requests, self.features, self.usual_ports)))
+    def strangeness(self, requests: pl.DataFrame) -> Values:
+        values = measure(requests, self.features, self.usual_ports)
+        return self.detectors.strangeness(self.grid.place(scale(values, self.features)))
 
     def describe(self, requests: pl.DataFrame) -> list[str]:
         values = measure(requests, self.features, self.usual_ports)
-        points = self.detectors.complete(self.grid.place(values))
+        points = self.detectors.complete(self.grid.place(scale(values, self.features)))
         similar = self.detectors.prototypes[nearest(points, self.detectors.prototypes)[0]]
-        gaps = np.where(np.isnan(values), 0, np.abs(points - similar))
-        rows = zip(requests.select(COLUMNS).iter_rows(named=True), values, gaps, self.grid.read(similar), strict=True)
-        return [self._describe_one(*row) for row in rows]
+        rows = requests.select(COLUMNS).iter_rows(named=True)
+        each = zip(rows, values, np.abs(points - similar), self.grid.read(similar), strict=True)
+        return [self._describe_one(*parts) for parts in each]
 
-    def _describe_one(
-        self,
-        request: dict[str, object],
-        values: NDArray[np.float64],
-        gaps: NDArray[np.floating],
-        typical: NDArray[np.floating],
-    ) -> str:
-        widest = [at for at in np.argsort(-gaps, kind="stable")[:_MOST_REASONS] if gaps[at] >= _LEAST_GAP]
-        if not widest:
-            return "close to normal requests"
-        is_trait = [isinstance(FEATURES[name], Trait) for name in self.features]
-        rare = [at for at, value in enumerate(values) if is_trait[at] and value == 1 and self.grid.origin[at] < _RARE]
-
-        def say(at: int) -> str:
-            return in_words(self.features[at], request, values[at], typical[at], tuple(self.usual_ranges[at]))
-
-        clauses = [say(at) for at in widest if not is_trait[at]]
-        if traits := dict.fromkeys(say(at) for at in sorted({*widest, *rare}) if is_trait[at]):
-            clauses.append(f"{', '.join(traits)} (uncommon here)")
-        return "; ".join(clauses)
+    def _describe_one(self, request: dict[str, object], values: Values, gaps: Values, typical: Values) -> str:
+        outside = gaps >= max(_LEAST_GAP, _LEAST_SHARE * gaps.max())
+        amounts, traits = [], []
+        for at, name in enumerate(self.features):
+            feature = FEATURES[name]
+            if isinstance(feature, Amount):
+                if outside[at]:
+                    words = feature.in_words(values[at], feature.unscale(typical[at]), *self.usual_ranges[at])
+                    amounts.append((gaps[at], words))
+            elif outside[at] or (values[at] == 1 and self.grid.origin[at] < _UNCOMMON):
+                traits.append((feature.having if values[at] else feature.lacking).format_map(request))
+        clauses = [words for _, words in sorted(amounts, reverse=True)]
+        if traits:
+            clauses.append(f"uncommon here: {', '.join(dict.fromkeys(traits))}")
+        return "; ".join(clauses) or "close to normal requests"
 
 
 @dataclass(frozen=True, eq=False)

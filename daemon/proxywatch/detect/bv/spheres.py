@@ -14,7 +14,7 @@ _DRAWS = 256
 
 @dataclass(frozen=True)
 class Growth:
-    self_radius: float  # in steps of the grid
+    self_radius: float = 8  # in steps of the grid
     strict: bool = False  # whether a new sphere shrinks to clear the others
     near_self: bool = True  # whether centres are drawn around self, or evenly over the space as published
     coverage: float = 0.999
@@ -58,14 +58,15 @@ class Spheres:
 def _candidates(
     self_samples: Points, covered: BinaryDetectors | None, growth: Growth, rng: np.random.Generator
 ) -> Iterator[tuple[Points, float, bool]]:
-    """Gives points outside self, each with its room and whether a b-detector has it. It ends if self fills the space."""
-    shape = (_DRAWS, self_samples.shape[1])
+    """Gives points outside self, each with its room and whether a b-detector has it. Ends if self fills the space."""
+    shape, spread = (_DRAWS, self_samples.shape[1]), self_samples.std(axis=0)
     for _ in range(growth.most):
         if growth.near_self:
             # Attacks differ from self in a few features, and in many dimensions even draws never come that close.
             own, other = (self_samples[rng.integers(len(self_samples), size=_DRAWS)] for _ in range(2))
-            borrowed = rng.random(shape) < rng.random((_DRAWS, 1))
-            points = snap(np.where(borrowed, other, own) + rng.normal(0, 1, shape) * self_samples.std(axis=0))
+            changed = rng.random(shape) < rng.random((_DRAWS, 1))
+            noise = rng.normal(0, 1, shape) * rng.random((_DRAWS, 1)) * spread
+            points = snap(np.where(changed, other + noise, own))
         else:
             points = snap(rng.uniform(-REACH, REACH, shape))
         radii = np.sqrt(nearest(points, self_samples)[1], dtype=np.float64) - growth.self_radius

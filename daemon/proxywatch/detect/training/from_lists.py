@@ -68,7 +68,9 @@ def train_from_lists(unwanted: pl.DataFrame, ordinary: pl.DataFrame, options: Op
 
 
 def _enough(unwanted: pl.DataFrame, ordinary: pl.DataFrame, column: str) -> bool:
-    return unwanted[column].count() >= LEAST_UNWANTED and ordinary[column].count() >= LEAST_ORDINARY
+    # A few stray addresses in a list of names teach nothing.
+    least = max(LEAST_UNWANTED, min(unwanted.height // 5, 50))
+    return unwanted[column].count() >= least and ordinary[column].count() >= LEAST_ORDINARY
 
 
 def _counted(destinations: pl.DataFrame) -> str:

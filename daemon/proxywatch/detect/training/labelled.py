@@ -8,10 +8,13 @@ import polars as pl
 
 from proxywatch.detect.listfile import read_blocks
 from proxywatch.distinct import per_value
-from proxywatch.sites import site_of
+from proxywatch.sites import brand, site_of
 
 # `category` is null for an ordinary destination.
 LABELLED = pl.Schema({"host": pl.String, "ip": pl.String, "category": pl.String, "weight": pl.Float64})
+
+# A site and its mirrors.
+FAMILY = pl.coalesce(brand(pl.col("site")), "site")
 
 MOST_PER_CATEGORY = 30_000
 MOST_ORDINARY = 100_000
@@ -46,15 +49,9 @@ def with_sites(destinations: pl.DataFrame) -> pl.DataFrame:
     return destinations.with_columns(site=pl.coalesce(per_value(destinations["host"], site_of, pl.String), "ip"))
 
 
-def brand() -> pl.Expr:
-    """The letters of a site's first label, which its mirrors share."""
-    letters = pl.col("site").str.replace(r"\..*", "").str.replace_all("[^a-z]", "")
-    return pl.when(pl.col("host").is_not_null() & (letters != "")).then(letters).otherwise("site")
-
-
 def held_out(destinations: pl.DataFrame, share: float) -> pl.Series:
     """Chooses by brand, and alike in every run, so that no model has seen a mirror of what another is tested on."""
-    brands = destinations.select(brand()).to_series()
+    brands = destinations.select(FAMILY).to_series()
     return per_value(brands, lambda text: zlib.crc32(text.encode()) < share * 2**32, pl.Boolean)
 
 

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from proxywatch.detect.bv.detectors import DetectorSet, Recipe
-from proxywatch.detect.bv.features import FEATURES, measure
-from proxywatch.detect.bv.grid import Grid
+from proxywatch.detect.bv.features import FEATURES, Trait, Values, measure, scale
+from proxywatch.detect.bv.grid import STEPS_PER_DEVIATION, Grid
 from proxywatch.detect.bv.scorer import Normal, RequestScorer
+from proxywatch.detect.bv.spheres import Growth
 from proxywatch.detect.calibration import Calibration
 from proxywatch.detect.training.options import Options
 
@@ -16,15 +18,18 @@ _MOST_SELF = 20_000
 _LEAST_LOGGED = 50
 _SITES_FOR_USUAL_PORT = 3
 _USUAL_RANGE = (0.005, 0.995)
-_SAMPLES_PER_PROTOTYPE = 20
 
-# No more of the later requests than this are taken for attacks.
-_MOST_DIRT = 0.005
+# The slope of the tail is taken between the requests that 5 and 1 in 100 exceed, where attacks are too few to bend it.
+_CLEAN_TAIL = (0.05, 0.01)
+# A request is taken for an attack if that tail expects fewer than this share to be so strange.
+_TOO_RARE = 1e-4
+# As a site's usual destinations become known, its new ones grow stranger than they were.
+_CAUTION = 1.3
 
 
 def train_detectors(earlier: pl.DataFrame, later: pl.DataFrame, options: Options) -> RequestScorer:
     """Takes allowed first requests, with `site`, and `shared` for those to a site that several clients use."""
-    advance, rng = options.progress("detector set"), np.random.default_rng(options.seed)
+    advance, rng = options.progress("the detector set"), np.random.default_rng(options.seed)
     own = earlier[rng.permutation(earlier.height)[:_MOST_SELF]]
     ports = own.drop_nulls("port").group_by("port").agg(pl.col("site").n_unique())
     usual_ports = sorted({80, 443, *ports.filter(pl.col("site") >= _SITES_FOR_USUAL_PORT)["port"]})
@@ -32,26 +37,31 @@ def train_detectors(earlier: pl.DataFrame, later: pl.DataFrame, options: Options
     values = measure(own, list(FEATURES), usual_ports)
     logged = (~np.isnan(values)).sum(axis=0) >= _LEAST_LOGGED
     names, values = [name for name, kept in zip(FEATURES, logged, strict=True) if kept], values[:, logged]
-    grid = Grid.fit(values, np.array([FEATURES[name].weight for name in names]))
-    points = grid.place(np.where(np.isnan(values), np.nanmedian(values, axis=0), values))
+    scaled = scale(values, names)
+    grid = _weighted(Grid.fit(scaled), names)
+    points = grid.place(np.where(np.isnan(scaled), np.nanmedian(scaled, axis=0), scaled))
 
-    default = Recipe()
-    assert default.growth
-    prototypes = min(default.prototypes, len(points) // _SAMPLES_PER_PROTOTYPE)
-    recipe = replace(default, growth=replace(default.growth, strict=options.strict_overlap), prototypes=prototypes)
-    ranges = np.nanquantile(values, _USUAL_RANGE, axis=0).T
-    normal = Normal(names, usual_ports, ranges, grid, DetectorSet.generate(points, recipe, rng))
+    detectors = DetectorSet.generate(points, Recipe(growth=Growth(strict=options.strict_overlap)), rng)
+    normal = Normal(names, usual_ports, np.nanquantile(values, _USUAL_RANGE, axis=0).T, grid, detectors)
+    clean = without_attacks(normal.strangeness(later), later["shared"].to_numpy())
     advance(1)
-    return RequestScorer(normal, _calibrate(normal.strangeness(later), later["shared"].to_numpy()))
+    return RequestScorer(normal, Calibration.fit(clean, _CAUTION))
 
 
-def _calibrate(strangeness: np.typing.NDArray[np.float64], shared: np.typing.NDArray[np.bool_]) -> Calibration:
-    """If 2 in 1,000 later requests were attacks, the 99.9th percentile would be an attack, and half would be missed.
+def without_attacks(strangeness: Values, shared: NDArray[np.bool_]) -> Values:
+    """If 2 in 1,000 requests were attacks, the 99.9th percentile would be an attack, and half of them would be missed.
 
-    So a request is left out if no other client vouches for its site and it lies beyond the tail of the rest.
+    Requests to sites that several clients use vouch for a heavy tail: nothing is dropped below the second strangest.
     """
-    lone = np.flatnonzero(~shared)
-    doubted = lone[np.argsort(-strangeness[lone], kind="stable")[: int(_MOST_DIRT * len(strangeness))]]
-    rest = Calibration.fit(np.delete(strangeness, doubted))
-    dirt = doubted[rest.percentiles(strangeness[doubted]) > 0.9995]
-    return Calibration.fit(np.delete(strangeness, dirt))
+    wide, narrow = _CLEAN_TAIL
+    low, high = np.quantile(strangeness, [1 - wide, 1 - narrow])
+    beyond_tail = high + (high - low) * np.log(narrow / _TOO_RARE) / np.log(wide / narrow)
+    limit = max([beyond_tail, *np.sort(strangeness[shared])[-2:-1]])
+    clean: Values = strangeness[shared | (strangeness <= limit)]
+    return clean
+
+
+def _weighted(grid: Grid, names: list[str]) -> Grid:
+    features = [FEATURES[name] for name in names]
+    steps = np.where([isinstance(feature, Trait) for feature in features], STEPS_PER_DEVIATION, grid.steps)
+    return replace(grid, steps=steps * [feature.weight for feature in features])

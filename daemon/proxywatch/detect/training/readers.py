@@ -13,12 +13,12 @@ from proxywatch.detect.bpn.network import Network
 from proxywatch.detect.bpn.reader import ENCODERS, Reader
 from proxywatch.detect.bpn.scorer import ADDRESS, BOTH, NAME, DestinationScorer, Readers
 from proxywatch.detect.calibration import LEAST_SAMPLES, Calibration
-from proxywatch.detect.training.labelled import brand, sample
+from proxywatch.detect.training.labelled import FAMILY, sample
 from proxywatch.detect.training.options import Options
 from proxywatch.errors import InputError
 
-NAME_REGIME = Regime()
-ADDRESS_REGIME = Regime(epochs=3, rate=0.3, decay=0)
+NAME_REGIME = Regime(epochs=6, rate=0.7, decay=0.003, dropout=0.25)
+ADDRESS_REGIME = Regime(epochs=3, rate=0.4, decay=0, dropout=0)
 
 # An output of the starter network is taken over by a category for which it says, on average, at least this.
 _AKIN = 1.0
@@ -35,7 +35,7 @@ def train_names(examples: pl.DataFrame, options: Options, start: Reader | None =
     if encoding == "site":
         named = named.unique(["site", "category"], keep="first", maintain_order=True)
     # Fifty mirrors of one brand teach less than fifty brands.
-    named = named.with_columns(pl.col("weight") / pl.len().over(brand(), "category").sqrt())
+    named = named.with_columns(pl.col("weight") / pl.len().over(FAMILY, "category") ** 0.25)
     rng = np.random.default_rng(options.seed)
     if start:
         categories, network = _inherit(start, named, rng)

@@ -9,7 +9,7 @@ from proxywatch.detect.bpn.scorer import DestinationScorer, Readers
 from proxywatch.detect.model import Model
 from proxywatch.detect.training.examples import SiteExamples
 from proxywatch.detect.training.from_lists import NO_ADDRESSES, NO_NAMES
-from proxywatch.detect.training.labelled import bound_categories, brand, held_out, label, sample, with_sites
+from proxywatch.detect.training.labelled import FAMILY, bound_categories, held_out, label, sample, with_sites
 from proxywatch.detect.training.normal import train_detectors
 from proxywatch.detect.training.options import Options
 from proxywatch.detect.training.readers import calibrate, train_addresses, train_dotless, train_names
@@ -66,7 +66,7 @@ def train_site(examples: SiteExamples, starter: Model, current: Model, options: 
     earlier, later = _split(plain)
     known = starter.network.readers.categories
     unwanted = bound_categories(examples.unwanted, _LEAST_NAMES, known)
-    spare = brand().n_unique().over("category") >= _LEAST_BRANDS_TO_HOLD_OUT
+    spare = FAMILY.n_unique().over("category") >= _LEAST_BRANDS_TO_HOLD_OUT
     unwanted = unwanted.with_columns(exam=held_out(unwanted, _HELD_OUT) & spare & (pl.col("weight") == 1))
     exam, unwanted = unwanted.filter("exam").drop("exam"), unwanted.filter(~pl.col("exam")).drop("exam")
     ordinary = pl.concat([examples.cleared, with_sites(label(earlier, None))])
@@ -97,9 +97,10 @@ def train_site(examples: SiteExamples, starter: Model, current: Model, options: 
     exam_names = sample(exam.drop_nulls("host").with_columns(ip=None), _EXAM_SIZE, seed=0)["host"].sort().to_list()
     former = pl.DataFrame({"host": current.exam, "ip": None}, {"host": pl.String, "ip": pl.String})
     changed = len(set(current.exam) - set(exam_names)) > len(current.exam) / 2
+    sizes = unwanted.group_by("category").agg(pl.col("site").n_unique()).sort("category")
     return Outcome(
         Model(network, detectors, now, untrained, exam_names),
-        dict(unwanted.group_by("category").agg(pl.col("site").n_unique()).sort("category").iter_rows()),
+        {category: count for category, count in sizes.iter_rows() if category in network.readers.categories},
         earlier,
         later,
         compare("Listed sites held out", exam),
