@@ -7,6 +7,7 @@ import typer
 from proxywatch.cli.terminal import warn
 from proxywatch.config.schema import Config
 from proxywatch.errors import InputError, ProxywatchError
+from proxywatch.review.coverage import covers
 from proxywatch.store.decisions import Decision
 from proxywatch.times import to_the_minute
 
@@ -38,9 +39,9 @@ def publish(config: Config, decisions: list[Decision]) -> None:
         errors = [str(error)] if config.exports else []
     else:
         errors = refresh_exports(config, blocks)
-        for decision in decisions:
-            if note := blocks.notes.get(decision.target):
-                warn(f"{decision.target} is approved but {note}")
+        for target, note in blocks.notes.items():
+            if any(covers(target, one.target) or covers(one.target, target) for one in decisions):
+                warn(f"{target} is approved but {note}")
     if errors:
         raise ProxywatchError(f"the decision is recorded, but the exports are not current: {'; '.join(errors)}")
 

@@ -1,0 +1,43 @@
+import json
+import subprocess
+
+from tests.support.lines import tmg
+from tests.support.review import Office
+from tests.support.site import COMMAND
+
+
+def clients(office, *options):
+    return [json.loads(line)["client"] for line in office.ask("alerts", "--json", *options).splitlines()]
+
+
+def test_info_is_shown_only_with_all(office):
+    assert office.ask("alerts").startswith("No alerts")
+    office.replay([tmg(50_000, "mp3fine.example", "10.0.0.20")])
+    assert office.ask("alerts").split()[:4] == ["2026-09-08T13:53:20Z", "high", "mp3fine.example", "10.0.0.20"]
+    assert len(clients(office, "--all")) == 5
+
+
+def test_since_goes_by_the_logs_clock(office):
+    assert clients(office, "--all", "--since", "150m") == ["10.0.0.9", "10.0.0.10"]
+    assert "--since: expected" in office.refusal("alerts", "--since", "yesterday")
+
+
+def test_the_last_hundred_are_the_default_and_that_is_said(tmp_path):
+    office = Office(tmp_path)
+    office.replay(tmg(number * 10, "mp3fine.example", f"10.0.0.{number}") for number in range(120))
+    assert clients(office) == [f"10.0.0.{number}" for number in range(20, 120)]
+    assert "the last 100" in office.invoke("alerts").stderr
+    assert len(clients(office, "--since", "1d")) == 120
+
+
+def test_follow_prints_each_new_alert_once(tmp_path):
+    office = Office(tmp_path)
+    office.replay([tmg(0, "mp3fine.example", "10.0.0.1")])
+    line = [*COMMAND, "alerts", "--follow", "--json", "--config", office.config_file]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            for number in (1, 2, 3):
+                assert json.loads(process.stdout.readline())["client"] == f"10.0.0.{number}"
+                office.replay([tmg(number * 60, "mp3fine.example", f"10.0.0.{number + 1}")])
+        finally:
+            process.kill()
