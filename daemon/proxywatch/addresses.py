@@ -11,7 +11,7 @@ _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 IPV4 = rf"{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}"
 _CANONICAL_IPV4 = re.compile(IPV4)
 
-# Tells an address from a name, once both are in their canonical spelling.
+# `is_address`, as a pattern for whole columns.
 ADDRESS = r"^[0-9.]+$|^[0-9a-f]*:"
 
 # Canonical addresses that no server on the internet has: unspecified, private, shared, loopback, link-local and
@@ -23,7 +23,8 @@ INTERNAL = (
 
 
 def is_address(name: str) -> bool:
-    return bool(re.match(ADDRESS, name))
+    """Tells an address from a name, once both are in their canonical spelling."""
+    return ":" in name or name.rpartition(".")[2].isdigit()
 
 
 def parse_address(text: str) -> Address | None:

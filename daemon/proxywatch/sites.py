@@ -1,6 +1,6 @@
 """Which site a host belongs to, by the Public Suffix List with its private section."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import polars as pl
 from publicsuffixlist import PublicSuffixList
@@ -11,6 +11,7 @@ def _suffixes() -> PublicSuffixList:
     return PublicSuffixList()
 
 
+@lru_cache(maxsize=1 << 15)
 def site_of(host: str) -> str:
     """Returns the registrable domain. A host that has none, such as `wpad` or `github.io`, is its own site."""
     return _suffixes().privatesuffix(host) or host

@@ -3,14 +3,14 @@
 import os
 import sys
 
+from proxywatch.cli.tuning import tune_process
 from proxywatch.errors import ProxywatchError
 
 _INTERRUPTED = 130
 
 
 def main() -> None:
-    # The matrices are small, and idle BLAS threads spin on cores that polars needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     try:
         _run()
     except KeyboardInterrupt:

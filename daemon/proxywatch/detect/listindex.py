@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.addresses import Ranges
-from proxywatch.sites import site_of
+from proxywatch.addresses import ADDRESS, Ranges, is_address
+from proxywatch.sites import brand, site_of
 
-_MIN_BRAND = 4
 _MAX_CANDIDATES = 50
 _DEPTH_BITS = np.uint64(3)
 
@@ -23,10 +22,12 @@ class ListIndex:
         self._range_categories: dict[str, str] = {}
         # One run of text takes half the memory of a column.
         self._texts: list[str] = []
+        self.has_addresses = False
         for category, targets in blocks:
             is_range = targets.str.contains("/", literal=True)
             for text in targets.filter(is_range):
                 self._range_categories.setdefault(text, category)
+            self.has_addresses = self.has_addresses or is_range.any() or targets.str.contains(ADDRESS).any()
             targets = targets.filter(~is_range)
             hashes.append(_hashes(targets))
             codes.append(np.full(len(targets), categories.setdefault(category, len(categories)), np.uint16))
@@ -44,7 +45,7 @@ class ListIndex:
         found = {}
         if self._ranges:
             for position, name in enumerate(names):
-                if _is_address(name) and (text := self._ranges.covering(name)):
+                if is_address(name) and (text := self._ranges.covering(name)):
                     found[position] = text, self._range_categories[text]
         if len(self._hashes):
             slots = np.searchsorted(self._hashes, suffixes.hashes).clip(max=len(self._hashes) - 1)
@@ -114,15 +115,12 @@ class Suffixes:
         self.texts: list[str] = []
         self.owners: list[int] = []
         for position, name in enumerate(names):
+            whole_only = is_address(name)
             while name:
                 self.texts.append(name)
                 self.owners.append(position)
-                name = "" if _is_address(name) else name.partition(".")[2]
+                name = "" if whole_only else name.partition(".")[2]
         self.hashes = _hashes(pl.Series(self.texts, dtype=pl.String))
-
-
-def _is_address(name: str) -> bool:
-    return ":" in name or name.rpartition(".")[2].isdigit()
 
 
 def _hashes(texts: pl.Series) -> NDArray[np.uint64]:
@@ -130,8 +128,4 @@ def _hashes(texts: pl.Series) -> NDArray[np.uint64]:
 
 
 def _brand(sites: pl.Series) -> pl.Series:
-    """The letters of the first label. Those of an international name are an encoding, and say nothing."""
-    site = pl.first()
-    letters = site.str.extract(r"^[a-z0-9_-]+\.", 0).str.replace_all(r"[^a-z]+", "")
-    usable = (letters.str.len_bytes() >= _MIN_BRAND) & ~site.str.starts_with("xn--")
-    return sites.to_frame().select(pl.when(usable).then(letters)).to_series()
+    return sites.to_frame().select(brand(pl.first())).to_series()

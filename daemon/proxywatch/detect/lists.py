@@ -58,6 +58,10 @@ class Lists:
                 problems.append(f"{file.path}: {more:,} more unusable entries")
         return problems
 
+    @property
+    def has_addresses(self) -> bool:
+        return any(index.has_addresses for index in (*self._blocked, *self._allowed))
+
     def with_entries(self, blocked: Mapping[str, str], allowed: Iterable[str]) -> Self:
         """Lays canonical targets over the files, in place of any laid over them before."""
         by_category: dict[str, list[str]] = {}

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from proxywatch.addresses import is_address
 from proxywatch.engine.memo import Memo
 from proxywatch.engine.rules import Rules
 from proxywatch.followup.recent import PAGE, PART, UNKNOWN
@@ -36,16 +37,19 @@ class Intake:
         self._rules = rules
         self._clients = Memo(["client", "user"], self._learn_clients)
         self._destinations = Memo(_DESTINATION, self._learn_destinations)
-        self._referers = Memo(["referer_host"], self._learn_referers)
+        self._hosts = Memo(["name"], self._learn_hosts)
         self._sites = Memo(["site"], self._learn_sites)
         self._new = _NOTHING_NEW
 
     def take(self, requests: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Returns the visits, and the `row`, scores and `news` of each that is the first to its destination."""
         self._new = _NOTHING_NEW
-        rows = self._clients.attach(requests.with_row_index("row"))
-        rows = self._referers.attach(self._destinations.attach(rows))
-        return self._sites.attach(_infer_from_referers(rows)), self._new
+        rows = requests.with_row_index("row")
+        referers = self._hosts.facts(rows["referer_host"].to_frame("name")).rename(lambda name: f"referer_{name}")
+        rows = _infer_from_referers(
+            rows.hstack([*self._clients.facts(rows), *self._destinations.facts(rows), *referers])
+        )
+        return rows.hstack(self._sites.facts(rows)), self._new
 
     def _learn_clients(self, firsts: pl.DataFrame) -> pl.DataFrame:
         clients = firsts.select(address="client", user=pl.col("user").fill_null(""), last_seen="start")
@@ -55,10 +59,10 @@ class Intake:
         sites = firsts.select(name="site", first_seen="start", last_seen="start")
         return catalog.site_ids(self._state, sites).to_frame("site_id")
 
-    def _learn_referers(self, firsts: pl.DataFrame) -> pl.DataFrame:
-        hosts = firsts["referer_host"]
-        facts = self._rules.lists.match(hosts).with_columns(site=_sites_of(hosts))
-        return facts.select(pl.all().name.prefix("referer_"))
+    def _learn_hosts(self, firsts: pl.DataFrame) -> pl.DataFrame:
+        # A referer may be an address.
+        sites = [name and (name if is_address(name) else site_of(name)) for name in firsts["name"].to_list()]
+        return self._rules.lists.match(firsts["name"]).hstack([pl.Series("site", sites, pl.String)])
 
     def _learn_destinations(self, firsts: pl.DataFrame) -> pl.DataFrame:
         keys = firsts.select(pl.col("host").fill_null(""), "allowed", pl.col("ip").fill_null(""))
@@ -73,28 +77,18 @@ class Intake:
             self._new = new.select("row", "news").hstack(scores.rename({"category": "resembles"}))
             stored = keys.filter(is_new).with_columns(scores["bpn"], scores["detectors"], first_seen=new["start"])
             ids = ids.scatter(is_new.arg_true(), insert_numbered(self._state, "destinations", stored))
-        return self._listing(firsts).with_columns(
-            destination=ids, own_site=_sites_of(firsts["host"]).fill_null(firsts["ip"])
-        )
+        return self._listing(firsts).hstack([ids.alias("destination")])
 
     def _listing(self, destinations: pl.DataFrame) -> pl.DataFrame:
         """A destination is listed by its name or by its address, and allowlisted by either."""
-        names = pl.concat([destinations["host"], destinations["ip"]])
-        distinct = names.unique().alias("name")
-        matches = self._rules.lists.match(distinct).with_columns(distinct)
-        both = names.to_frame("name").join(matches, "name", "left", nulls_equal=True, maintain_order="left")
-        by_host, by_ip = both.head(len(destinations)), both.tail(len(destinations))
+        by_host = self._hosts.facts(destinations["host"].to_frame("name"))
+        own_site = by_host["site"].fill_null(destinations["ip"]).alias("own_site")
+        if not self._rules.lists.has_addresses:
+            return by_host.drop("site").hstack([own_site])
+        by_ip = self._rules.lists.match(destinations["ip"])
         allowlisted = by_host["allowlisted"] | by_ip["allowlisted"]
-        return pl.select(
-            listed_as=pl.when(~allowlisted).then(by_host["listed_as"].fill_null(by_ip["listed_as"])),
-            category=pl.when(~allowlisted).then(by_host["category"].fill_null(by_ip["category"])),
-            allowlisted=allowlisted,
-        )
-
-
-def _sites_of(hosts: pl.Series) -> pl.Series:
-    sites = {host: site_of(host) for host in hosts.drop_nulls().unique().to_list()}
-    return pl.Series([sites.get(host) for host in hosts.to_list()], dtype=pl.String)
+        listing = (pl.when(~allowlisted).then(by_host[key].fill_null(by_ip[key])) for key in ("listed_as", "category"))
+        return pl.select(*listing, allowlisted, own_site)
 
 
 def _infer_from_referers(rows: pl.DataFrame) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from proxywatch.addresses import ADDRESS
 from proxywatch.engine.rules import Rules
 from proxywatch.engine.settling import settle
 from proxywatch.followup.confidence import LARGE_DOWNLOAD, confidence
@@ -9,7 +10,7 @@ from proxywatch.followup.proposals import as_proposal, is_telling
 from proxywatch.followup.ranking import sum_up, weigh_visits
 from proxywatch.followup.recent import DAY, Recent
 from proxywatch.followup.standing import in_wide_use, is_background, outside_clients
-from proxywatch.followup.targets import is_address, target_for
+from proxywatch.followup.targets import target_for
 from proxywatch.store import catalog, windows
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
@@ -48,7 +49,7 @@ def propose(state: State, rules: Rules, recent: Recent) -> None:
 
 def rank(rules: Rules, evidence: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
     # A site that the proxy mostly refuses is blocked already.
-    sites = sites.filter(pl.col("refused") * 2 < pl.col("requests"), ~is_address(pl.col("name")))
+    sites = sites.filter(pl.col("refused") * 2 < pl.col("requests"), ~pl.col("name").str.contains(ADDRESS))
     summed = sum_up(weigh_visits(evidence.join(sites.select("site", "name"), "site")))
     summed = summed.join(sites, "site", maintain_order="left")
     scores = rules.model.score_destinations(_by_name(summed["name"]))

@@ -2,8 +2,6 @@
 
 import re
 
-import polars as pl
-
 from proxywatch.sites import is_public_suffix
 
 # Hosts under these belong to different people, though the Public Suffix List doesn't say so for all of them.
@@ -20,10 +18,6 @@ _INFRASTRUCTURE = re.compile(
     r"|google|googleapis|googleusercontent|googlevideo|gstatic|live|microsoft|office|windowsupdate|ytimg)\.(?:com|net)$"
 )
 _FRONT_DOOR = re.compile(r"(?:w{2,3}\d*|m|mobile)\.")
-
-
-def is_address(name: pl.Expr) -> pl.Expr:
-    return name.str.contains(r"^[0-9.]+$|:")
 
 
 def is_shared(site: str) -> bool:
