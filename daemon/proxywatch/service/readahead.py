@@ -6,20 +6,21 @@ import time
 from concurrent.futures import wait
 from contextlib import suppress
 
-from proxywatch.tail.batch import Batch
+from proxywatch.tail.batch import Batch, joined
 from proxywatch.tail.feed import Feed, in_background
 
 POLL = 0.1
 # A batch costs much the same however small, so a busy log is taken twice a second, and a quiet one at once.
 _BATCH_INTERVAL = 0.5
 _UNPACED_BATCHES = 20
+_BATCHES_AHEAD = 3
 
 
 class ReadAhead:
     def __init__(self, feed: Feed, follow: bool) -> None:
         self._feed = feed
         self._follow = follow
-        self._batches: queue.Queue[Batch] = queue.Queue(maxsize=1)
+        self._batches: queue.Queue[Batch] = queue.Queue(maxsize=_BATCHES_AHEAD)
         self._stopping = threading.Event()
         self._reading = in_background(self._read)
 
@@ -29,11 +30,14 @@ class ReadAhead:
 
     def next(self, timeout: float) -> Batch | None:
         try:
-            return self._batches.get(timeout=timeout)
+            batches = [self._batches.get(timeout=timeout)]
         except queue.Empty:
             if self._reading.done() and self._batches.empty():
                 self._reading.result()  # raises what stopped it
             return None
+        # When the engine is the slower of the two, larger batches speed it up.
+        batches += [self._batches.get() for _ in range(self._batches.qsize())]
+        return joined(batches)
 
     def lag(self) -> int:
         return self._feed.lag() + sum(

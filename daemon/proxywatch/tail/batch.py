@@ -46,3 +46,14 @@ class Batch:
     @property
     def is_empty(self) -> bool:
         return not (self.bookmarks or self.history or self.losses)
+
+
+def joined(batches: list[Batch]) -> Batch:
+    return Batch(
+        pl.concat([batch.requests for batch in batches], rechunk=True),
+        [stretch for batch in batches for stretch in batch.stretches],
+        [bookmark for batch in batches for bookmark in batch.bookmarks],
+        {source: history for batch in batches for source, history in batch.history.items()},
+        [loss for batch in batches for loss in batch.losses],
+        batches[-1].more,
+    )

@@ -1,0 +1,27 @@
+"""Times proxywatch beside mtail and GoAccess, and as its work grows.
+
+python -m benchmarks.speed [PART...]
+"""
+
+import sys
+
+from benchmarks.campuses import need_shared
+from benchmarks.speed import commands, live, throughput
+
+PARTS = {
+    "peers": throughput.peers,
+    "formats": throughput.formats,
+    "growth": throughput.growth,
+    "latency": live.latency,
+    "idle": live.idle,
+    "commands": commands.on_the_campus,
+    "large-state": commands.on_a_large_state,
+}
+ON_REQUEST = {"soak": live.soak}
+
+need_shared()
+for part in sys.argv[1:] or PARTS:
+    if part not in PARTS | ON_REQUEST:
+        sys.exit(f"no part is called {part}; there are {', '.join(PARTS | ON_REQUEST)}")
+    print(f"\n{part}", flush=True)
+    (PARTS | ON_REQUEST)[part]()

@@ -1,0 +1,121 @@
+"""Lines a second: against the peers, in each format, and as the work grows."""
+
+import gzip
+import shutil
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from benchmarks.campuses import PROXYWATCH, SHARED, campus, logs_of
+from benchmarks.speed.measure import WORK, Cost, daemon, forget, fresh_site, lines_read, show, timed
+
+_GOACCESS_FORMAT = r"%h\t%e\t%u\t%d\t%t\t%^\t%^\t%R\t%^\t%^\t%^\t%L\t%^\t%b\t%^\t%^\t%U\t%^\t%s\t%^"
+
+
+def _replay(name: str, folder: Path, logs: list[Path], runs: int = 3) -> tuple[Cost, int]:
+    config = fresh_site(folder)
+    cost = timed(PROXYWATCH, "replay", "--config", config, *logs, runs=runs, before=partial(forget, config))
+    lines = lines_read(config)
+    show(name, f"{cost.seconds:6.2f} s {lines / cost.seconds:9,.0f} lines/s {cost.megabytes:5.0f} MB")
+    return cost, lines
+
+
+def peers() -> None:
+    folder = campus()
+    logs = logs_of(folder)
+    ours, lines = _replay("proxywatch replay", folder, logs, runs=5)
+    show("proxywatch run, catching up", f"{sorted(_catch_up(folder, lines) for _ in range(3))[1]:6.2f} s")
+    commands: dict[str, list[object]] = {
+        "mtail": [
+            *("--one_shot", "--one_shot_format=prometheus", "--logtostderr", "--address=127.0.0.1", "--port=0"),
+            *("--progs", SHARED / "bench/mtail", "--logs", folder / "*.w3c"),
+        ],
+        "goaccess": [
+            *("--no-global-config", "--no-progress", "--no-strict-status", f"--log-format={_GOACCESS_FORMAT}"),
+            *("--date-format=%Y-%m-%d", "--time-format=%H:%M:%S", "-o", WORK / "goaccess.json", *logs),
+        ],
+    }
+    for peer, arguments in commands.items():
+        if shutil.which(peer):
+            seconds = timed(peer, *arguments, runs=3).seconds
+            show(peer, f"{seconds:6.2f} s; proxywatch is {seconds / ours.seconds:.1f} times as fast")
+        else:
+            show(peer, "skipped: not installed")
+
+
+def _catch_up(folder: Path, lines: int) -> float:
+    config = fresh_site(folder)
+    with daemon(config):
+        pass  # what comes after the very first start is no history
+    for log in logs_of(folder):
+        (config.with_name("logs") / log.name).symlink_to(log)
+    started = time.perf_counter()
+    with daemon(config):
+        while lines_read(config) < lines:
+            time.sleep(0.05)
+        return time.perf_counter() - started
+
+
+def _as_isa_native(line: str) -> str:
+    client, user, agent, date, clock, *middle, method, url, mime, status, rule, action, _ = line.split("\t")
+    day = f"{int(date[5:7])}/{int(date[8:])}/{date[:4]}"
+    fields = client, user, agent, "Y", day, clock, *middle, "TCP", method, url, mime, "Inet", status, "0x0", rule
+    return ", ".join([*fields, "-", "Internal", "External", "0x0", action]) + "\n"
+
+
+def _as_combined(line: str) -> str:
+    stamp, _, client, result, size, method, url, user, peer, _ = line.split()
+    when = datetime.fromtimestamp(float(stamp), UTC).strftime("%d/%b/%Y:%H:%M:%S +0000")
+    code, status = result.split("/")
+    request = f'"{method} {url} HTTP/1.1" {status} {size} "-" "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Firefox/128.0"'
+    return f"{client} - {user} [{when}] {request} {code}:{peer.partition('/')[0]}\n"
+
+
+def _rewritten(name: str, folder: Path, rewrite: Callable[[str], str]) -> list[Path]:
+    (target := WORK / name).mkdir(parents=True, exist_ok=True)
+    for log in logs_of(folder):
+        if not (target / log.name).exists():
+            with log.open() as lines:
+                (target / log.name).write_text("".join(rewrite(line) for line in lines if line[0] != "#"))
+    return logs_of(target)
+
+
+def _gzipped(log: Path) -> Path:
+    if not (packed := WORK / f"{log.name}.gz").exists():
+        packed.write_bytes(gzip.compress(log.read_bytes(), 6))
+    return packed
+
+
+def _real_logs_repeated() -> list[Path]:
+    """Each copy gets a date of its own, or it would be known as a copy."""
+    if not (log := WORK / "real.w3c").exists():
+        real = b"".join(path.read_bytes() for path in logs_of(SHARED / "logs/tmg2010"))
+        with log.open("wb") as out:
+            for copy in range(100):
+                out.write(real.replace(b"2012-09-17", f"2012-{1 + copy // 25:02}-{1 + copy % 25:02}".encode()))
+    return [log]
+
+
+def formats() -> None:
+    tmg, squid = campus(), campus(format="squid")
+    _replay("W3C", tmg, logs_of(tmg))
+    _replay("W3C, gzipped", tmg, list(map(_gzipped, logs_of(tmg))))
+    _replay("ISA native", tmg, _rewritten("isa-native", tmg, _as_isa_native))
+    _replay("Squid native", squid, logs_of(squid))
+    _replay(
+        "Squid native, through syslog", squid, _rewritten("syslog", squid, "Sep  8 07:01:41 gate squid[8]: ".__add__)
+    )
+    _replay("Squid combined", squid, _rewritten("combined", squid, _as_combined))
+    _replay("the real TMG logs", tmg, logs_of(SHARED / "logs/tmg2010"))
+    _replay("the real TMG logs, 100 times over", tmg, _real_logs_repeated())
+
+
+def growth() -> None:
+    for name, folder in {
+        "3 days, 400 clients": campus(),
+        "30 days": campus(days=30),
+        "4,000 clients": campus(clients=4000),
+    }.items():
+        _replay(name, folder, logs_of(folder), runs=1)
