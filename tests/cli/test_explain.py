@@ -23,6 +23,8 @@ def test_a_quiet_site_gets_its_score_beside_the_threshold(office):
     assert "under the threshold of 1; the detector set gave it no score" in told
     assert "Not proposed" in told
     assert "songbox.example is proposed" in explain(office, "dl.songbox.example")
+    office.allowlist("help.songbox.example")
+    assert "Not proposed: the allowlist" in explain(office, "dl.songbox.example")
 
 
 def test_a_models_alert_has_the_models_reasons_and_allow_ends_it(tmp_path):

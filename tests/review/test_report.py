@@ -42,7 +42,7 @@ def office_with_malware_list(folder):
 
 
 def test_a_report_before_any_log_says_so(tmp_path):
-    page = report(Office(tmp_path))
+    page = Office(tmp_path).ask("report", "--out", "-")
     assert "No requests have been read yet" in page
     assert "no file matches" in section(page, "sources")
 

@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 import typer
 
 from proxywatch.cli.options import ConfigOption, required_config
-from proxywatch.cli.terminal import warn
+from proxywatch.cli.terminal import is_stdout, warn
 from proxywatch.config.schema import Export
 from proxywatch.errors import InputError
 from proxywatch.text import printable
@@ -30,7 +30,7 @@ def export(
     from proxywatch.review.formats import write_out
 
     blocks = current_blocks(required_config(config))
-    if out and str(out) != "-":
+    if out and not is_stdout(out):
         exported = export_to(out, blocks, format)
         print(printable(f"{out} holds {counted(exported.entries, 'target')}."))
     else:

@@ -7,6 +7,7 @@ import typer
 
 from proxywatch.cli.durations import read_duration
 from proxywatch.cli.options import ConfigOption, required_config
+from proxywatch.cli.terminal import is_stdout
 from proxywatch.files import write_atomically
 from proxywatch.text import printable
 
@@ -21,5 +22,8 @@ def report(
     from proxywatch.review.report import write_report
 
     page = write_report(required_config(config), read_duration("--since", since), anonymous)
+    if is_stdout(out):
+        print(page, end="")
+        return
     write_atomically(out, page.encode(), "report")
     print(printable(f"Wrote {out}." + ("" if anonymous else " It names people; --anonymous leaves them out.")))

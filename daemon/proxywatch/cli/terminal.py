@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from proxywatch.text import printable
@@ -71,6 +72,10 @@ class Terminal:
     def facts(self, rows: Iterable[tuple[str, Cell | None]]) -> None:
         """Prints labels with their values, leaving out those that have none."""
         self.table([Column(), Column(wraps=True)], [(Styled(name, "dim"), fact) for name, fact in rows if fact], 2)
+
+
+def is_stdout(path: Path) -> bool:
+    return str(path) in ("-", "/dev/stdout")
 
 
 def warn(message: str) -> None:

@@ -12,6 +12,7 @@ from proxywatch.followup.standing import in_wide_use, is_background, outside_cli
 from proxywatch.review.coverage import covers
 from proxywatch.review.listings import Listing, listings_of
 from proxywatch.review.names import site_or_address
+from proxywatch.review.pending import pending_proposals
 from proxywatch.store import catalog, lookups
 from proxywatch.store.decisions import Decision, read_decisions
 from proxywatch.store.proposals import Proposal, read_proposals
@@ -35,6 +36,7 @@ class Dossier:
     alerts: list[dict[str, Any]] = field(default_factory=list)
     windows: int = 0
     proposal: Proposal | None = None
+    is_pending: bool = False
 
     def decided(self, verdict: str) -> Decision | None:
         return next((decision for decision in self.decisions if decision.verdict == verdict), None)
@@ -57,6 +59,7 @@ def open_dossier(config: Config, name: str) -> Dossier:
     with reading(config.state_dir) as state:
         if state:
             _add_history(dossier, state)
+            dossier.is_pending = dossier.proposal in pending_proposals(state, config)
     return dossier
 
 

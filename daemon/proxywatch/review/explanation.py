@@ -4,7 +4,7 @@ from collections import Counter
 
 from proxywatch.addresses import is_address
 from proxywatch.config.schema import Thresholds
-from proxywatch.followup.targets import is_shared
+from proxywatch.followup.targets import target_for
 from proxywatch.review.dossier import Dossier
 from proxywatch.units import as_confidence, as_score, counted
 
@@ -34,6 +34,8 @@ def why_proposed(dossier: Dossier, thresholds: Thresholds) -> str:
     confidence = f"confidence {as_confidence(proposal['confidence'])}"
     if proposal["confidence"] < thresholds.proposal:
         return f"Not proposed: {confidence} is under the threshold of {thresholds.proposal:g} ({proposal['reason']})."
+    if not dossier.is_pending:
+        return f"Not proposed: the allowlist or a decision has settled {proposal['target']}, or a host under it."
     return f"{proposal['target']} is proposed, with {confidence}: {proposal['reason']}."
 
 
@@ -96,8 +98,8 @@ def _why_not_proposed(dossier: Dossier) -> str:
         return f"{dossier.site} is part of other pages, and hardly ever opened itself"
     if tallies["refused"] and tallies["refused"] * 2 >= tallies["requests"]:
         return "the proxy refuses it already"
-    if is_shared(dossier.name):
-        return "many owners share that name"
+    if not target_for(dossier.site, [dossier.name], shielded=False, used_outside=False):
+        return "many owners or services share that name"
     if dossier.windows:
         return f"it was seen in {counted(dossier.windows, 'window')}, but the evidence is too weak"
     return "it never got through in a follow-up window"
