@@ -41,6 +41,10 @@ blocklists: [blocklists/*.txt]
 # The same, and they always win. Default: none
 allowlists: [allowlists/*.txt]
 
+# Files that are rewritten with the approved additions whenever those change. Default: none
+# The formats are squid, squid-dst, tmg, rpz and plain. The proxy must be able to read the folder.
+#exports: [{format: squid, path: /var/lib/proxywatch-exports/squid.txt}]  # example
+
 # Addresses, ranges and users whose requests are left out, such as servers and staff.
 #ignore_clients: [10.0.0.0/24, 'CAMPUS\backup']  # example
 

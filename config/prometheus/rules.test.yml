@@ -133,11 +133,11 @@ tests:
     interval: 5m
     input_series:
       - series: proxywatch_model_trained_timestamp_seconds
-        values: 60x4700
+        values: -1000000x1000  # 11.6 days before the test begins
     alert_rule_test:
-      - {alertname: ProxywatchModelStale, eval_time: 14d}
+      - {alertname: ProxywatchModelStale, eval_time: 3d5h}
       - alertname: ProxywatchModelStale
-        eval_time: 16d
+        eval_time: 3d11h
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
@@ -147,11 +147,11 @@ tests:
     interval: 5m
     input_series:
       - series: proxywatch_proposals_pending
-        values: 3x576 0x12 1x1200
+        values: 3x72 0x12 1x900
     alert_rule_test:
-      - {alertname: ProxywatchProposalsWaiting, eval_time: 4d}
+      - {alertname: ProxywatchProposalsWaiting, eval_time: 3d1h}
       - alertname: ProxywatchProposalsWaiting
-        eval_time: 6d
+        eval_time: 3d8h
         exp_alerts:
           - exp_labels: {severity: info}
             exp_annotations:

@@ -7,10 +7,10 @@ from pathlib import Path
 from proxywatch.errors import InputError
 
 
-def make_folder(folder: Path) -> None:
+def make_folder(folder: Path, mode: int = 0o750) -> None:
     if not folder.is_dir():
         missing = [parent for parent in reversed(folder.parents) if not parent.exists()]
-        folder.mkdir(0o750, parents=True, exist_ok=True)
+        folder.mkdir(mode, parents=True, exist_ok=True)
         for made in (*missing, folder):
             _hand_over(made)
 
@@ -40,9 +40,7 @@ def write_atomically(path: Path, content: bytes, what: str, public: bool = False
         if path.exists() and not path.is_file():
             path.write_bytes(content)  # a device or a pipe must not be replaced
             return
-        if public:
-            real.parent.mkdir(parents=True, exist_ok=True)
-        make_folder(real.parent)
+        make_folder(real.parent, 0o755 if public else 0o750)
         with os.fdopen(create_private(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
             if public:
                 os.fchmod(file.fileno(), 0o644)  # whatever the umask

@@ -29,10 +29,11 @@ _EXPECTED = {
     "path_type": "expected a path",
 }
 
-# By words in PyYAML's own message.
+# By what PyYAML's own message holds, which quotes the line.
 _YAML_HINTS = {
     r"'\t'": "indent with spaces, not tabs",
-    "alias": "put a glob that starts with * in quotes",
+    "\xa0": "type the no-break spaces on this line again as ordinary ones",
+    "scanning an alias": "put a glob that starts with * in quotes",
     "double-quoted": "put a value that holds \\ in single quotes",
     "'%'": "put a value that starts with % in single quotes",
 }
@@ -77,7 +78,7 @@ def _values(node: yaml.Node, where: KeyPath, lines: dict[KeyPath, int]) -> Any:
             lines[*where, name] = key.start_mark.line + 1
             mapping[name] = _values(value, (*where, name), lines)
         # A key with nothing after it, as when its entries are commented out, keeps its default.
-        return {name: value for name, value in mapping.items() if value is not None}
+        return {name: value for name, value in mapping.items() if value is not None or name not in _keys_under(where)}
     return None if node.tag.endswith(":null") else node.value
 
 
@@ -86,7 +87,7 @@ def _describe_syntax(path: Path, error: yaml.MarkedYAMLError) -> str:
     began = error.context_mark.line + 1 if error.context_mark else line
     context = f"{error.context} from line {began}" if began != line else error.context
     said = ", ".join(filter(None, (context, error.problem)))
-    hints = (hint for sign, hint in _YAML_HINTS.items() if sign in said)
+    hints = (hint for sign, hint in _YAML_HINTS.items() if sign in str(error))
     return "; ".join([f"{path}, line {line}: not valid YAML: {said}", *hints])
 
 
@@ -110,6 +111,8 @@ def _describe(path: Path, problem: ErrorDetails, lines: dict[KeyPath, int]) -> s
 
 def _key_meant(where: KeyPath) -> str:
     name, known = str(where[-1]), _keys_under(where[:-1])
+    if name.isdigit():
+        return "write a fraction with a point, not a comma"
     homes = [f"it belongs under {section}" for section in Config.model_fields if name in _keys_under((section,))]
     if name in Config.model_fields:
         homes.append("it belongs at the top level, with no indent")
@@ -124,6 +127,8 @@ def _keys_under(where: KeyPath) -> list[str]:
     """Returns the keys of a section, or of each entry of a list, the required ones first."""
     section: Any = Config
     for name in (part for part in where if isinstance(part, str)):
+        if name not in getattr(section, "model_fields", {}):
+            return []
         section = section.model_fields[name].annotation
         section = next(iter(get_args(section)), section)
     fields = getattr(section, "model_fields", {})

@@ -79,7 +79,6 @@ class Daemon:
             while not self._signals.stop:
                 self._take_batch(_TICK)
                 self._keep_house()
-            notify("STOPPING=1")
             with suppress(CannotWriteError):
                 if self._engine.proposals_are_stale and self._ranking_took < _QUICK_ENOUGH_TO_RANK_AT_EXIT:
                     self._engine.propose()
@@ -87,6 +86,7 @@ class Daemon:
 
     def _follow_sources(self) -> None:
         self._sources = self._persist(lambda: Sources(self._engine.rules.config.sources, self._engine.state))
+        self._vitals.begin(self._sources)
         if self._sources.is_first_start:
             # Lines written once we say that we are ready must not be taken for history.
             self._take_batch(_FIRST_LOOK_PATIENCE)
@@ -122,7 +122,6 @@ class Daemon:
             self._next_ranking = 0.0
         if sources_changed:
             self._sources.stop()
-            self._vitals.forget_sources()
             self._follow_sources()
         if reloaded.parts:
             log.info("reloaded", parts=reloaded.parts)

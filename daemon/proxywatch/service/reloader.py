@@ -25,7 +25,7 @@ from proxywatch.tail.find import find_files
 
 _POLL = 0.5
 # Looking gets one part in this many of the time, however many lists and decisions there are.
-_LOOKING_SHARE = 600
+_LOOKING_SHARE = 400
 _NEED_A_RESTART = ("state_dir", "metrics")
 
 

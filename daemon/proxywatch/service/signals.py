@@ -1,9 +1,11 @@
-"""Signals only set flags: logging from a handler can deadlock, and a transaction should end in its own time."""
+"""Signals do little but set flags: logging from a handler can deadlock, and a transaction should end in its own time."""
 
 import os
 import signal
 from types import FrameType
 from typing import NoReturn
+
+from proxywatch.service.systemd import notify
 
 # Work that takes longer is abandoned. It was not committed, so the next start does it again.
 _TIME_TO_STOP = 1.5
@@ -42,4 +44,5 @@ class Signals:
             self.leave()
         elif not self.stop:
             self.stop = True
+            notify("STOPPING=1")
             signal.setitimer(signal.ITIMER_REAL, _TIME_TO_STOP)

@@ -18,7 +18,7 @@ if __name__ == "__main__":
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload may be sent to the whole service
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(OSError):
-        os.nice(19)
+        os.nice(10)  # at 19 it would never finish beside a busy proxy
     with suppress(OSError):  # if memory runs out, alerting is what must go on
         Path("/proc/self/oom_score_adj").write_text("1000")
     runpy.run_module("proxywatch", run_name="__main__")

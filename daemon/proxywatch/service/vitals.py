@@ -61,7 +61,19 @@ class Vitals:
         if time.monotonic() - self._beaten < _BEAT:
             return
         self._beaten = time.monotonic()
-        trained_at = self._engine.rules.model.trained_at
+        self._show(sources)
+        notify("WATCHDOG=1", f"STATUS={self._status_line(sources)}")
+        self.save(sources)
+
+    def begin(self, sources: Sources) -> None:
+        """Leaves no series of the sources that were followed before."""
+        self._metrics.rejected_share.clear()
+        self._metrics.source_problems.clear()
+        self._show(sources)
+        self.count_proposals()
+
+    def _show(self, sources: Sources) -> None:
+        metrics, trained_at = self._metrics, self._engine.rules.model.trained_at
         metrics.model_trained.set(trained_at.timestamp() if trained_at else 0)
         with self._engine.state.explained():
             shares = self._engine.state.note("rejected_shares", {})
@@ -70,17 +82,11 @@ class Vitals:
             label = source.encode(errors="replace").decode()  # one that isn't Unicode would break the whole scrape
             metrics.rejected_share.labels(label).set(rejected / max(lines, 1))
             metrics.source_problems.labels(label).set(len(problems))
-        notify("WATCHDOG=1", f"STATUS={self._status_line(sources)}")
-        self.save(sources)
 
     def _status_line(self, sources: Sources) -> str:
         progress = f"Catching up, {in_bytes(lag)} behind" if (lag := sources.lag()) > _CALLED_BEHIND else "Following"
         troubles = [*(f"reload failed: {error}" for error in self.reload_errors), *chain(*sources.problems().values())]
         return "; ".join([progress, f"{counted(self._pending, 'proposal')} pending", *troubles[:1]])
-
-    def forget_sources(self) -> None:
-        self._metrics.rejected_share.clear()
-        self._metrics.source_problems.clear()
 
     def save(self, sources: Sources) -> None:
         report = {"problems": sources.problems(), "copies": sources.fully_read(), "reload_errors": self.reload_errors}
