@@ -23,6 +23,8 @@ from proxywatch.store.decisions import read_decisions
 from proxywatch.tail.find import find_files
 from proxywatch.tail.finished import read_finished
 
+_CHUNK_BYTES = 4 << 20
+
 
 class Training(NamedTuple):
     outcome: Outcome
@@ -83,7 +85,7 @@ def _read(
     for log in logs:
         tally, done = Tally(), 0.0
         try:
-            for chunk in read_finished(log, config.options_for(log)):
+            for chunk in read_finished(log, config.options_for(log), _CHUNK_BYTES):
                 tally.add(chunk.parsed)
                 if tally.left:
                     break

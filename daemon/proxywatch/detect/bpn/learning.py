@@ -104,7 +104,8 @@ def _paces(network: Network, examples: Examples) -> Floats:
         rows = np.flatnonzero(examples.classes == wanted)
         inputs = examples.inputs.take(rows)
         weights = np.repeat(examples.weights[rows], inputs.lengths)
-        return np.bincount(inputs.active.ravel(), np.tile(weights, len(inputs.active)), len(network.incoming))
+        totals = np.bincount(inputs.active.ravel(), np.tile(weights, len(inputs.active)), len(network.incoming))
+        return totals.astype(np.float32)
 
     paces = np.zeros(network.incoming.shape, np.float32)
     paces[:, : network.hidden] = _HIDDEN_PACE

@@ -89,13 +89,10 @@ def _name_parts(reader: Reader, hosts: Sequence[str], outputs: Integers) -> list
 
 def _bonds(added: Floats) -> Floats:
     """Shares the weight of each n-gram among the gaps between its letters. Gaps inside a telling word get the most."""
-    return np.sum(
-        [
-            np.convolve(grams, np.full(size - 1, 1 / (size - 1)))[: len(grams)]
-            for size, grams in zip(GRAM_SIZES, added, strict=True)
-        ],
-        axis=0,
-    )
+    bonds = np.zeros(added.shape[1])
+    for size, grams in zip(GRAM_SIZES, added, strict=True):
+        bonds += np.convolve(grams, np.ones(size - 1))[: len(grams)] / (size - 1)
+    return bonds
 
 
 def _runs(stem: str, bonds: list[float]) -> list[tuple[float, str]]:
@@ -108,7 +105,7 @@ def _runs(stem: str, bonds: list[float]) -> list[tuple[float, str]]:
             at = ahead
         return at
 
-    runs = []
+    runs: list[tuple[float, str]] = []
     while len(runs) < _MOST_PARTS and (peak := max(bonds, default=0)) > 0:
         first, last = (reach(bonds.index(peak), step, peak) for step in (-1, 1))
         runs.append((sum(bonds[first : last + 1]), stem[first : last + 2].strip(".-")))

@@ -1,6 +1,7 @@
 """What the detectors see of a request, and how to put each feature into words."""
 
 from collections.abc import Callable
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,11 @@ class Amount(NamedTuple):
 
     def scale(self, amounts: Values) -> Values:
         logarithms: Values = np.log(np.maximum(amounts, 0) + self.floor)
-        return logarithms - (1 - _SLOPE_PAST_KNEE) * np.maximum(logarithms - float(np.log(self.knee)), 0)
+        logarithms -= (1 - _SLOPE_PAST_KNEE) * (logarithms - log(self.knee)).clip(min=0)
+        return logarithms
 
     def unscale(self, scaled: float) -> float:
-        past_knee = max(scaled - np.log(self.knee), 0)
+        past_knee = max(scaled - log(self.knee), 0)
         return max(float(np.exp(scaled + past_knee * (1 / _SLOPE_PAST_KNEE - 1))) - self.floor, 0)
 
     def in_words(self, amount: float, typical: float, low: float, high: float) -> str:
@@ -48,7 +50,7 @@ class Amount(NamedTuple):
 
 
 class Trait(NamedTuple):
-    """Something that a request has or lacks. Its weight is fixed, or a rare but harmless one would outweigh all else."""
+    """Something that a request has or lacks. Its weight is fixed, or any rare one would outweigh all else."""
 
     value: pl.Expr
     weight: float

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ _DRAWS = 256
 class Growth:
     self_radius: float = 8  # in steps of the grid
     strict: bool = False  # whether a new sphere shrinks to clear the others
-    near_self: bool = True  # whether centres are drawn around self, or evenly over the space as published
+    centres: Literal["anywhere", "corners", "near self"] = "near self"  # the first is as published
     coverage: float = 0.999
     most: int = 256
 
@@ -61,12 +62,14 @@ def _candidates(
     """Gives points outside self, each with its room and whether a b-detector has it. Ends if self fills the space."""
     shape, spread = (_DRAWS, self_samples.shape[1]), self_samples.std(axis=0)
     for _ in range(growth.most):
-        if growth.near_self:
+        if growth.centres == "near self":
             # Attacks differ from self in a few features, and in many dimensions even draws never come that close.
             own, other = (self_samples[rng.integers(len(self_samples), size=_DRAWS)] for _ in range(2))
             changed = rng.random(shape) < rng.random((_DRAWS, 1))
             noise = rng.normal(0, 1, shape) * rng.random((_DRAWS, 1)) * spread
             points = snap(np.where(changed, other + noise, own))
+        elif growth.centres == "corners":
+            points = snap(rng.choice([-REACH, REACH], shape).astype(float))
         else:
             points = snap(rng.uniform(-REACH, REACH, shape))
         radii = np.sqrt(nearest(points, self_samples)[1], dtype=np.float64) - growth.self_radius

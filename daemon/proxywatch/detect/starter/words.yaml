@@ -9,13 +9,13 @@ piracy:
   telling: >-
     torrent torrents torrentz torrenty warez crack cracks cracked keygen nulled repack repacks piratebay pirate
     putlocker 123movies fmovies gomovies solarmovie yesmovies soap2day primewire couchtuner kissanime gogoanime
-    kickass rarbg yify yts 1337x limetorrent libgen zlibrary scihub movierulz tamilrockers filmy filmyzilla cuevana
+    kickass rarbg yify yts 1337x limetorrent libgen scihub movierulz tamilrockers filmy filmyzilla cuevana
     pelis peliculas filmes filmi filmizle dizi flix flixer flixhd movies moviez mp3 mp3s mp4 mkv flac ddl dvdrip
     bluray x264 1080p hdrip hdfilm kino kinogo lordfilm serial seriale serien anime animes manga manhwa doujin dorama
     kdrama dramacool phim nonton layarkaca lk21 bioskop sinema streamz streams iptv rojadirecta crackstreams
     streameast buffstreams sportsurge futemax yallashoot koora descargar descargas baixar assistir telecharger
-    scarica skachat subtitles subs fansub roms isoz modapk apkmod leech debrid ytmp3 songspk djmaza pagalworld
-    bolly bollywood tollywood desi hindimovie mixtapes ringtones ebooks epub audiobookbay
+    scarica skachat subtitles fansub roms isoz modapk apkmod leech debrid ytmp3 songspk djmaza pagalworld
+    bolly bollywood tollywood hindimovie mixtapes ringtones ebooks epub audiobookbay
   usual: >-
     movie film films cine cinema series episodes tv show shows watch stream streaming download downloads dl songs
     song music album albums tunes beats lossless video vid tube toon cartoon comics novel scans ebook pdf apk iso rom games
@@ -45,5 +45,5 @@ proxy:
   telling: >-
     proxy proxies webproxy unblock unblocked unblocker vpn anonymizer hidemy hideip bypass socks5 shadowsocks v2ray
     unblockedgames
-  usual: hide anonymous anon surf tunnel stealth incognito cloak mask ip browse school
-  filler: free web my fast best online site go pro 4u 24 youtube school now
+  usual: hide anonymous anon surf tunnel stealth incognito cloak mask ip browse
+  filler: free web my fast best online site go pro 4u 24 now

@@ -47,7 +47,8 @@ def train_from_lists(unwanted: pl.DataFrame, ordinary: pl.DataFrame, options: Op
     aside = held_out(ordinary, min(0.3, _MOST_CALIBRATING / ordinary.height))
     if any(not LEAST_SAMPLES <= ordinary.filter(aside)[name].count() <= ordinary[name].count() / 2 for name in columns):
         # Too few brands to split by.
-        aside = ordinary.select(pl.int_range(pl.len()).over(pl.col("host", "ip").is_null()) % 3 == 0).to_series()
+        alike = pl.struct(pl.col("host", "ip").is_null())
+        aside = ordinary.select(pl.int_range(pl.len()).over(alike) % 3 == 0).to_series()
     learning, calibrating = ordinary.filter(~aside), ordinary.filter(aside)
 
     def fit(examples: pl.DataFrame, run: str) -> Readers:

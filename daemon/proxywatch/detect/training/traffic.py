@@ -6,14 +6,14 @@ from typing import NamedTuple
 import polars as pl
 
 from proxywatch.detect.bv.features import COLUMNS
-from proxywatch.detect.training.labelled import with_sites
+from proxywatch.detect.training.labelled import detached, with_sites
 from proxywatch.logs.request import REQUEST
 
 MOST_DESTINATIONS = 100_000
 
 # A CDN may make up a name for each request.
 _MOST_PER_SITE = 200
-_MOST_REFUSALS = 100_000
+_MOST_REFUSALS = 50_000
 
 _FIRST = ["time", "client", "ip", "outcome", *COLUMNS]
 
@@ -33,7 +33,7 @@ def summarise_traffic(batches: Iterable[pl.DataFrame], seed: int, most: int = MO
         asked = _asked(batch)
         parts.append(_firsts(asked))
         refusals.append(_refusals(asked))
-        if sum(part.height for part in (*parts, *refusals)) > 2 * most + _MOST_REFUSALS:
+        if sum(part.height for part in (*parts, *refusals)) > 1.5 * most + _MOST_REFUSALS:
             parts, refusals = [_sample(parts, seed, most)], [_latest(refusals)]
     return Traffic(count, _sample(parts, seed, most).sort("time", "target"), _latest(refusals))
 
@@ -46,7 +46,7 @@ def _asked(requests: pl.DataFrame) -> pl.DataFrame:
 def _firsts(asked: pl.DataFrame) -> pl.DataFrame:
     outcome = pl.col("outcome")
     flags = {"allowed": outcome == "allowed", "denied": outcome == "denied"}
-    return with_sites(_merge(asked.with_columns(**flags, least_client="client", greatest_client="client")))
+    return detached(with_sites(_merge(asked.with_columns(**flags, least_client="client", greatest_client="client"))))
 
 
 def _merge(rows: pl.DataFrame) -> pl.DataFrame:
@@ -66,12 +66,12 @@ def _sample(parts: list[pl.DataFrame], seed: int, most: int) -> pl.DataFrame:
     """Takes sites whole and by a hash, so that one dropped never comes back looking new, or allowed to nobody."""
     merged = _merge(pl.concat(parts)).select(parts[0].columns)
     drawn = merged.sort(pl.col("site").hash(seed), ~pl.col("allowed"), pl.col("target").hash(seed))
-    return drawn.filter(pl.int_range(pl.len()).over("site") < _MOST_PER_SITE).head(most)
+    return detached(drawn.filter(pl.int_range(pl.len()).over("site") < _MOST_PER_SITE).head(most))
 
 
 def _refusals(asked: pl.DataFrame) -> pl.DataFrame:
     denied = asked.filter(pl.col("outcome") == "denied")
-    return denied.select("client", "target", pl.col("time").dt.truncate("1m")).unique()
+    return detached(denied.select("client", "target", pl.col("time").dt.truncate("1m")).unique())
 
 
 def _latest(refusals: list[pl.DataFrame]) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""Benchmarks of the two papers and the default models. Run each as `python -m benchmarks.models.NAME`."""

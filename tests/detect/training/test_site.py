@@ -1,0 +1,118 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from proxywatch.detect.model import Model
+from proxywatch.detect.training.examples import Verdicts
+from proxywatch.detect.training.normal import without_attacks
+from proxywatch.errors import InputError
+from tests.support.models import (
+    addresses,
+    browsing,
+    destinations,
+    median_score,
+    names,
+    request,
+    requests,
+    site_model,
+    train,
+    write_list,
+)
+
+UPLOAD = request(method="POST", uploaded=5_000_000, downloaded=300, duration_ms=30_000)
+
+
+@pytest.fixture(scope="module")
+def games(tmp_path_factory):
+    return write_list(tmp_path_factory.mktemp("lists") / "games.txt", names(400, 1, "zork"))
+
+
+@pytest.fixture(scope="module")
+def trained(games):
+    return train(browsing(1500, seed=1), [games])
+
+
+def test_site_learns_its_own_category_and_keeps_the_starters(trained):
+    scored = trained.model.score_destinations(destinations(["www.lamizorkpa.com", "online-casino-slots.top"]))
+    assert scored["category"].to_list() == ["games", "gambling"]
+    assert scored["bpn"].min() > 0.999
+    assert trained.on_lists.new.auc > 0.99 > trained.on_lists.current.auc
+
+
+def test_same_seed_gives_the_same_file(trained, games, tmp_path):
+    files = []
+    for model in (trained.model, *(train(browsing(1500, seed=1), [games], seed=seed).model for seed in (0, 1))):
+        model.save(tmp_path / "model.npz")
+        files.append((tmp_path / "model.npz").read_bytes())
+    assert files[0] == files[1] != files[2]
+
+
+def test_model_that_has_lost_its_list_is_clearly_worse(trained, games):
+    assert train(browsing(1500, seed=2), current=trained.model).clearly_worse
+    assert not train(browsing(1500, seed=2), [games], current=trained.model).clearly_worse
+
+
+def test_model_of_a_new_list_is_not_worse_for_forgetting_the_old(trained, tmp_path):
+    spam = write_list(tmp_path / "spam.txt", names(400, 1, "gate"))
+    assert not train(browsing(1500, seed=2), [spam], current=trained.model).clearly_worse
+
+
+def test_approvals_raise_like_names_and_rejections_lower_them(trained, games):
+    verdicts = Verdicts(dict.fromkeys(names(10, 1, "gate"), "games"), names(10, 3, "zorkshire"))
+    taught = train(browsing(1500, seed=1), [games], verdicts=verdicts).model
+    approved, rejected = names(20, 2, "gate"), names(20, 4, "zorkshire")
+    assert median_score(taught, approved) > 0.999 > median_score(trained.model, approved)
+    assert median_score(taught, rejected) < 0.999 < median_score(trained.model, rejected)
+
+
+def test_listed_addresses_give_bare_addresses_a_score(tmp_path):
+    malware = write_list(tmp_path / "malware.txt", addresses(80, 1, "203.0"))
+    model = train(browsing(1000, seed=1, bare_share=0.8), [malware]).model
+    assert median_score(model, ips=addresses(20, 2, "203.0")) > 0.999 > median_score(model, ips=addresses(20, 3))
+
+
+@pytest.mark.parametrize("kind", [{}, {"bare_share": 0.9}, {"uploaded": None}], ids=["tmg", "mostly bare", "squid"])
+def test_thresholds_hold_on_later_traffic(kind):
+    model, later = train(browsing(4000, seed=1, **kind)).model, browsing(8000, seed=2, **kind)
+    for scores in (model.score_requests(later), model.score_destinations(later)["bpn"]):
+        assert (scores >= 0.999).sum() <= 0.0015 * later.height
+        assert 0.05 < (scores >= 0.9).mean() < 0.12
+
+
+def test_attacks_in_the_training_logs_do_not_hide_later_ones():
+    dirty = browsing(4000, seed=1).with_columns(
+        pl.when(pl.int_range(pl.len()) % 300 == 0).then(pl.lit(UPLOAD[name])).otherwise(name).alias(name)
+        for name in ("method", "uploaded", "downloaded", "duration_ms")
+    )
+    assert train(dirty).model.score_requests(requests(UPLOAD)).item() > 0.999
+
+
+def test_heavy_tail_that_shared_sites_have_too_is_not_taken_for_attacks():
+    strangeness = np.concatenate([np.linspace(0, 1, 2000), np.linspace(50, 60, 10)])
+    shared = np.arange(2010) % 2 == 1
+    assert without_attacks(strangeness, shared).size == 2009
+    assert without_attacks(strangeness, shared & (strangeness < 2)).size == 2000
+
+
+def test_missing_features_are_no_anomaly():
+    blank = request(uploaded=None, downloaded=None, duration_ms=None, port=None, method=None, tunnel=None)
+    assert site_model().score_requests(requests(blank, request(uploaded=None))).max() < 0.9
+
+
+def test_site_with_few_names_gets_detectors_and_keeps_the_starters_network():
+    model = train(browsing(400, seed=1, bare_share=0.9)).model
+    assert model.score_requests(requests(UPLOAD)).item() > 0.99
+    assert median_score(model, ["mp3fine.com"]) == median_score(Model.starter(), ["mp3fine.com"])
+    assert "200 ordinary host names" in model.untrained[0]
+
+
+def test_detector_set_stays_when_the_logs_cannot_replace_it():
+    outcome = train(browsing(300, seed=1, outcome="failed"), current=site_model())
+    assert outcome.model.detectors is site_model().detectors
+    assert "current detector set stays" in outcome.notes[0]
+
+
+@pytest.mark.parametrize("count", [0, 150])
+def test_too_little_traffic_is_a_message_with_the_number_needed(count):
+    with pytest.raises(InputError, match=f"at least 200 different .* these logs have {count};"):
+        train(browsing(count, seed=1))
