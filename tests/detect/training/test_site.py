@@ -94,6 +94,11 @@ def test_heavy_tail_that_shared_sites_have_too_is_not_taken_for_attacks():
     assert without_attacks(strangeness, shared & (strangeness < 2)).size == 2000
 
 
+def test_larger_upload_is_stranger_however_large():
+    rows = requests(*(UPLOAD | {"uploaded": 10**power} for power in range(6, 12)))
+    assert site_model().score_requests(rows).diff().min() > 0
+
+
 def test_missing_features_are_no_anomaly():
     blank = request(uploaded=None, downloaded=None, duration_ms=None, port=None, method=None, tunnel=None)
     assert site_model().score_requests(requests(blank, request(uploaded=None))).max() < 0.9

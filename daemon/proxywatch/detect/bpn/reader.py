@@ -37,7 +37,9 @@ class Reader:
         return [row for row, text in enumerate(texts) if text and not (ipv4_only and ":" in text)]
 
     def logits(self, texts: Sequence[str]) -> Floats:
-        logits = np.empty((len(texts), len(self.categories)), np.float32)
-        for start in range(0, len(texts), _BLOCK):
-            logits[start : start + _BLOCK] = self.network.forward(self.encode(texts[start : start + _BLOCK])).logits
-        return logits
+        distinct = list(dict.fromkeys(texts))  # a host comes with each of its addresses
+        logits = np.empty((len(distinct), len(self.categories)), np.float32)
+        for start in range(0, len(distinct), _BLOCK):
+            logits[start : start + _BLOCK] = self.network.forward(self.encode(distinct[start : start + _BLOCK])).logits
+        places = {text: place for place, text in enumerate(distinct)}
+        return logits[[places[text] for text in texts]]

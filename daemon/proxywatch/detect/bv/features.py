@@ -72,7 +72,7 @@ _METHOD, _HOST = pl.col("method"), pl.col("host")
 
 # A b-detector spans three neighbours, so features that explain each other stand together.
 FEATURES: dict[str, Amount | Trait] = {
-    "uploaded": Amount(pl.col("uploaded"), 1.0, "uploaded", in_bytes, floor=100),
+    "uploaded": Amount(pl.col("uploaded"), 1.0, "uploaded", in_bytes, floor=300),
     "sends": Trait(_METHOD.is_in(_SENDING).fill_null(False), 2.0, "{method}", "not a POST"),
     "duration": Amount(pl.col("duration_ms"), 1.3, "lasted", _in_time, floor=250),
     "tunnel": Trait(pl.col("tunnel"), 2.0, "a tunnel", "not a tunnel"),

@@ -34,6 +34,10 @@ class Grid:
         """A missing feature stays NaN."""
         return snap((features - self.origin) * self.steps)
 
+    def overshoot(self, features: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Returns how many steps beyond the edge of the grid each row lies."""
+        return np.asarray(np.fmax.reduce(np.abs(features - self.origin) * self.steps - REACH, axis=1, initial=0))
+
     def read(self, points: Points) -> NDArray[np.floating]:
         features: NDArray[np.floating] = (points + 0.5) / self.steps + self.origin
         return features

@@ -27,8 +27,8 @@ class Normal:
     detectors: DetectorSet
 
     def strangeness(self, requests: pl.DataFrame) -> Values:
-        values = measure(requests, self.features, self.usual_ports)
-        return self.detectors.strangeness(self.grid.place(scale(values, self.features)))
+        scaled = scale(measure(requests, self.features, self.usual_ports), self.features)
+        return self.detectors.strangeness(self.grid.place(scaled)) + self.grid.overshoot(scaled)
 
     def describe(self, requests: pl.DataFrame) -> list[str]:
         values = measure(requests, self.features, self.usual_ports)
@@ -40,17 +40,19 @@ class Normal:
 
     def _describe_one(self, request: dict[str, object], values: Values, gaps: Values, typical: Values) -> str:
         outside = gaps >= max(_LEAST_GAP, _LEAST_SHARE * gaps.max())
-        amounts, traits = [], []
+        amounts, had, lacked = [], [], []
         for at, name in enumerate(self.features):
             feature = FEATURES[name]
             if isinstance(feature, Amount):
                 if outside[at]:
                     words = feature.in_words(values[at], feature.unscale(typical[at]), *self.usual_ranges[at])
                     amounts.append((gaps[at], words))
-            elif outside[at] or (values[at] == 1 and self.grid.origin[at] < _UNCOMMON):
-                traits.append((feature.having if values[at] else feature.lacking).format_map(request))
+            elif values[at] == 1 and (outside[at] or self.grid.origin[at] < _UNCOMMON):
+                had.append(feature.having.format_map(request))
+            elif outside[at]:
+                lacked.append(feature.lacking.format_map(request))
         clauses = [words for _, words in sorted(amounts, reverse=True)]
-        if traits:
+        if traits := had if had or amounts else lacked:
             clauses.append(f"uncommon here: {', '.join(dict.fromkeys(traits))}")
         return "; ".join(clauses) or "close to normal requests"
 
