@@ -22,11 +22,19 @@ class Raised:
     over_limit: int = 0
 
 
+def over_threshold(new: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """Returns the new destinations that are news and that a model flags."""
+    thresholds = rules.config.thresholds
+    by_bpn = (new["news"] & (new["bpn"] >= thresholds.bpn)).fill_null(False).alias("by_bpn")
+    by_detectors = (new["news"] & (new["detectors"] >= thresholds.detectors)).fill_null(False).alias("by_detectors")
+    return new["row", "resembles"].hstack([by_bpn, by_detectors])[(by_bpn | by_detectors).arg_true()]
+
+
 def raise_alerts(
-    state: State, rules: Rules, visits: pl.DataFrame, new: pl.DataFrame, recent: Recent, records: Visits
+    state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFrame, recent: Recent, records: Visits
 ) -> Raised:
-    """`records` are the visits as they are about to join the recent past."""
-    hits = _hits(state, rules, visits, new)
+    """`records` are all the visits, as they are about to join the recent past."""
+    hits = _hits(state, rules, visits, flagged)
     if hits.is_empty():
         return Raised([], [])
     starts = hits["start"].to_numpy()
@@ -44,14 +52,7 @@ def raise_alerts(
     return Raised(alerts, alerting.filter(~pl.col("daily"))["row"].to_list(), chosen.over_limit)
 
 
-def _hits(state: State, rules: Rules, visits: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    thresholds = rules.config.thresholds
-    flagged = new.select(
-        "row",
-        "resembles",
-        by_bpn=(pl.col("news") & (pl.col("bpn") >= thresholds.bpn)).fill_null(False),
-        by_detectors=(pl.col("news") & (pl.col("detectors") >= thresholds.detectors)).fill_null(False),
-    ).filter(pl.col("by_bpn") | pl.col("by_detectors"))
+def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFrame) -> pl.DataFrame:
     hits = visits.filter(~pl.col("history") & (pl.col("listed") | pl.col("row").is_in(flagged["row"].implode())))
     if hits.is_empty():
         return hits

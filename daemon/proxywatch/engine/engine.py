@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from proxywatch.detect.alerts import Alert
-from proxywatch.engine.alerting import raise_alerts
+from proxywatch.engine.alerting import over_threshold, raise_alerts
 from proxywatch.engine.intake import Intake, browsing
 from proxywatch.engine.proposing import propose
 from proxywatch.engine.rules import Rules
@@ -98,17 +98,21 @@ class Engine:
             self.state.set_note("history_start", requests["time"].to_physical()[0])
         visits, new = intake.take(requests)
         records = _as_records(visits)
-        if records["listed"].any() or records["refused"].any():
-            tally_harm(self.state, visits)
-        raised = raise_alerts(self.state, self.rules, visits, new, recent, records)
-        records["alerted"][raised.opening_rows] = True
+        flagged = over_threshold(new, self.rules)
+        noteworthy = records["listed"] | records["refused"]
+        noteworthy[flagged["row"].to_numpy()] = True
+        if noteworthy.any():
+            described = intake.describe(visits[np.flatnonzero(noteworthy)])
+            tally_harm(self.state, described)
+            raised = raise_alerts(self.state, self.rules, described, flagged, recent, records)
+            records["alerted"][raised.opening_rows] = True
+            outcome.alerts += raised.alerts
+            outcome.refused["model_alerts"] += raised.over_limit
         recent.open.append(records)
         windows.append_recent(self.state, recent.open.number, records.tobytes())
 
         self.proposals_are_stale = True
-        outcome.alerts += raised.alerts
-        outcome.scores.append(new.select("bpn", "detectors"))
-        outcome.refused["model_alerts"] += raised.over_limit
+        outcome.scores.append(new["bpn", "detectors"])
 
     def _note_rejected_shares(self, batch: Batch) -> None:
         """Keeps, for each source, how many of about its last thousand lines were rejected."""

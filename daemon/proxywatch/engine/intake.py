@@ -15,6 +15,26 @@ _DESTINATION = ["host", "allowed", "ip"]
 _NOTHING_NEW = pl.DataFrame(
     schema={"row": pl.UInt32, "news": pl.Boolean, "bpn": pl.Float64, "resembles": pl.String, "detectors": pl.Float64}
 )
+_WORDS = ("site", "listed_as", "category")
+
+# A bare address stands for its referer's site, unless a list or the proxy has its own view of that address.
+_has_own_standing = (pl.col("listing") != 0) | pl.col("allowlisted") | pl.col("refused")
+_inferred = pl.col("host").is_null() & pl.col("referer_host").is_not_null() & ~_has_own_standing
+_same_listing = pl.col("referer_listing") == pl.col("listing")
+_within_site = _inferred | (pl.col("referer_site_id").eq_missing(pl.col("site_id")) & _same_listing)
+_is_page = pl.col("content").eq_missing("page")
+_FROM_REFERER = [
+    _inferred.alias("inferred"),
+    _within_site.alias("within_site"),
+    pl.when(_inferred).then("referer_site_id").otherwise("site_id").alias("site_id"),
+    (pl.when(_inferred).then("referer_listing").otherwise("listing") != 0).alias("listed"),
+    pl.when(_within_site | (_is_page & pl.col("referer_host").is_null()))
+    .then(pl.lit(PAGE, pl.Int8))
+    .when((pl.col("content") == "asset") | (~pl.col("browser") & ~_is_page))
+    .then(pl.lit(PART, pl.Int8))
+    .otherwise(pl.lit(UNKNOWN, pl.Int8))
+    .alias("sign"),
+]
 
 
 def browsing(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
@@ -32,86 +52,76 @@ def browsing(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
 
 
 class Intake:
+    """Every visit gets numbers and flags. Only the few that are worth a word get names, from `describe`."""
+
     def __init__(self, state: State, rules: Rules) -> None:
         self._state = state
         self._rules = rules
         self._clients = Memo(["client", "user"], self._learn_clients)
         self._destinations = Memo(_DESTINATION, self._learn_destinations)
-        self._hosts = Memo(["name"], self._learn_hosts)
-        self._sites = Memo(["site"], self._learn_sites)
+        self._names = Memo(["name"], self._learn_names)
         self._new = _NOTHING_NEW
 
     def take(self, requests: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Returns the visits, and the `row`, scores and `news` of each that is the first to its destination."""
         self._new = _NOTHING_NEW
         rows = requests.with_row_index("row")
-        referers = self._hosts.facts(rows["referer_host"].to_frame("name")).rename(lambda name: f"referer_{name}")
-        rows = _infer_from_referers(
-            rows.hstack([*self._clients.facts(rows), *self._destinations.facts(rows), *referers])
-        )
-        return rows.hstack(self._sites.facts(rows)), self._new
+        client = self._clients.facts(rows, "client_id")
+        own = self._destinations.facts(rows, "destination", "site_id", "listing", "allowlisted")
+        referer = self._referers(rows, "site_id", "listing")
+        return rows.hstack([*client, *own, *referer]).with_columns(_FROM_REFERER), self._new
+
+    def describe(self, visits: pl.DataFrame) -> pl.DataFrame:
+        """Adds the `site`, `listed_as` and `category`, the destination's `own_site` and `referer_allowlisted`."""
+        own = self._destinations.facts(visits, *_WORDS)
+        described = visits.hstack([*own, *self._referers(visits, *_WORDS, "allowlisted")])
+        inferred = (pl.when("inferred").then(f"referer_{word}").otherwise(word).alias(word) for word in _WORDS)
+        return described.with_columns(*inferred, own_site="site")
+
+    def _referers(self, rows: pl.DataFrame, *facts: str) -> list[pl.Series]:
+        names = pl.DataFrame({"name": rows["referer_host"], "start": rows["start"]})
+        return [column.alias(f"referer_{column.name}") for column in self._names.facts(names, *facts)]
 
     def _learn_clients(self, firsts: pl.DataFrame) -> pl.DataFrame:
         clients = firsts.select(address="client", user=pl.col("user").fill_null(""), last_seen="start")
         return catalog.client_ids(self._state, clients).to_frame("client_id")
 
-    def _learn_sites(self, firsts: pl.DataFrame) -> pl.DataFrame:
-        sites = firsts.select(name="site", first_seen="start", last_seen="start")
-        return catalog.site_ids(self._state, sites).to_frame("site_id")
-
-    def _learn_hosts(self, firsts: pl.DataFrame) -> pl.DataFrame:
-        # A referer may be an address.
-        sites = [name and (name if is_address(name) else site_of(name)) for name in firsts["name"].to_list()]
-        return self._rules.lists.match(firsts["name"]).hstack([pl.Series("site", sites, pl.String)])
+    def _learn_names(self, firsts: pl.DataFrame) -> pl.DataFrame:
+        names = firsts["name"].to_list()
+        sites = pl.Series("site", [name and (name if is_address(name) else site_of(name)) for name in names], pl.String)
+        site_ids = catalog.site_ids(self._state, sites, firsts["start"])
+        return _with_listing(self._rules.lists.match(firsts["name"])).hstack([sites, site_ids.alias("site_id")])
 
     def _learn_destinations(self, firsts: pl.DataFrame) -> pl.DataFrame:
-        keys = firsts.select(pl.col("host").fill_null(""), "allowed", pl.col("ip").fill_null(""))
-        found = catalog.find_destinations(self._state, keys)
-        ids, is_new = found["id"], found["id"].is_null()
-        if is_new.any():
-            # A host that has only moved to another address is scored, but is no news.
-            first_of_name = pl.struct(pl.coalesce("host", "ip"), "allowed").is_first_distinct()
-            new = firsts.with_columns(news=first_of_name & ~found["known_host"]).filter(is_new)
-            model = self._rules.model
-            scores = model.score_destinations(new.select("host", "ip")).with_columns(model.score_requests(new))
-            self._new = new.select("row", "news").hstack(scores.rename({"category": "resembles"}))
-            stored = keys.filter(is_new).with_columns(scores["bpn"], scores["detectors"], first_seen=new["start"])
-            ids = ids.scatter(is_new.arg_true(), insert_numbered(self._state, "destinations", stored))
-        return self._listing(firsts).hstack([ids.alias("destination")])
+        names = pl.DataFrame({"name": firsts["host"].fill_null(firsts["ip"]), "start": firsts["start"]})
+        facts = self._names.facts(names, *_WORDS, "site_id", "listing", "allowlisted")
+        if self._rules.lists.has_addresses:
+            # A destination is listed by its name or by its address, and allowlisted by either.
+            by_ip = self._rules.lists.match(firsts["ip"])
+            allowlisted = facts["allowlisted"] | by_ip["allowlisted"]
+            listing = (
+                pl.when(~allowlisted).then(facts[word].fill_null(by_ip[word])) for word in ("listed_as", "category")
+            )
+            facts = _with_listing(facts.with_columns(*listing, allowlisted))
+        return facts.hstack([self._register(firsts, names["name"]).alias("destination")])
 
-    def _listing(self, destinations: pl.DataFrame) -> pl.DataFrame:
-        """A destination is listed by its name or by its address, and allowlisted by either."""
-        by_host = self._hosts.facts(destinations["host"].to_frame("name"))
-        own_site = by_host["site"].fill_null(destinations["ip"]).alias("own_site")
-        if not self._rules.lists.has_addresses:
-            return by_host.drop("site").hstack([own_site])
-        by_ip = self._rules.lists.match(destinations["ip"])
-        allowlisted = by_host["allowlisted"] | by_ip["allowlisted"]
-        listing = (pl.when(~allowlisted).then(by_host[key].fill_null(by_ip[key])) for key in ("listed_as", "category"))
-        return pl.select(*listing, allowlisted, own_site)
+    def _register(self, firsts: pl.DataFrame, names: pl.Series) -> pl.Series:
+        """Returns the destinations' ids, having scored and stored those that are new."""
+        keys = pl.DataFrame([firsts["host"].fill_null(""), firsts["allowed"], firsts["ip"].fill_null("")])
+        ids, known_host = catalog.find_destinations(self._state, keys)
+        if not (is_new := ids.is_null()).any():
+            return ids
+        # A host that has only moved to another address is scored, but is no news.
+        news = (names.hash() + firsts["allowed"]).is_first_distinct() & ~known_host
+        new, model = firsts.hstack([news.alias("news")]).filter(is_new), self._rules.model
+        (bpn, resembles), detectors = model.score_destinations(new["host", "ip"]), model.score_requests(new)
+        self._new = new["row", "news"].hstack([bpn, resembles.alias("resembles"), detectors])
+        stored = keys.filter(is_new).hstack([bpn, detectors, new["start"].alias("first_seen")])
+        return ids.scatter(is_new.arg_true(), insert_numbered(self._state, "destinations", stored))
 
 
-def _infer_from_referers(rows: pl.DataFrame) -> pl.DataFrame:
-    """A bare address stands for its referer's site, unless a list or the proxy has its own view of that address."""
-    has_own_standing = pl.col("listed_as").is_not_null() | pl.col("allowlisted") | pl.col("refused")
-    inferred = pl.col("host").is_null() & pl.col("referer_host").is_not_null() & ~has_own_standing
-    within_site = (pl.col("referer_site") == pl.col("own_site")) & pl.col("referer_listed_as").eq_missing(
-        pl.col("listed_as")
-    )
-    return rows.with_columns(
-        inferred=inferred,
-        within_site=inferred | within_site.fill_null(False),
-        site=pl.when(inferred).then("referer_site").otherwise("own_site"),
-        listed_as=pl.when(inferred).then("referer_listed_as").otherwise("listed_as"),
-        category=pl.when(inferred).then("referer_category").otherwise("category"),
-    ).with_columns(
-        listed=pl.col("listed_as").is_not_null(),
-        sign=pl.when("within_site")
-        .then(PAGE)
-        .when((pl.col("content") == "asset") | (~pl.col("browser") & pl.col("content").ne_missing("page")))
-        .then(PART)
-        .when((pl.col("content") == "page") & pl.col("referer_host").is_null())
-        .then(PAGE)
-        .otherwise(UNKNOWN)
-        .cast(pl.Int8),
+def _with_listing(facts: pl.DataFrame) -> pl.DataFrame:
+    """Adds a number that stands for the list entry, or 0 for none."""
+    return facts.with_columns(
+        listing=pl.when(pl.col("listed_as").is_null()).then(0).otherwise(pl.col("listed_as").hash())
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 _SLOTS = 1 << 20
 _MOST_REMEMBERED = 1 << 19  # and the most rows that a call may have
@@ -21,17 +22,17 @@ class Memo:
         self._forget()
 
     def _forget(self) -> None:
-        self._places = np.zeros(_SLOTS, np.int32)
+        self._places = np.zeros(_SLOTS, np.uint32)
         self._hashes = np.zeros(_MOST_REMEMBERED, np.uint64)  # by place in the facts
         self._facts = pl.DataFrame()
 
-    def facts(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def facts(self, rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
         if len(self._facts) + len(rows) > _MOST_REMEMBERED:
             self._forget()
-        hashes = rows[self._keys].hash_rows().to_numpy()
-        slots = (hashes % _SLOTS).astype(np.intp)
-        places = self._places[slots]
-        unknown = np.flatnonzero(self._hashes[places] != hashes)
+        hashes = _hash([rows[key] for key in self._keys])
+        slots = (hashes & (_SLOTS - 1)).view(np.int64)
+        places = self._places.take(slots)
+        unknown = np.flatnonzero(self._hashes.take(places) != hashes)
         if len(unknown) or not self._facts.width:
             _, firsts, which = np.unique(hashes[unknown], return_index=True, return_inverse=True)
             in_order = np.argsort(firsts)
@@ -41,4 +42,12 @@ class Memo:
             self._facts = self._facts.extend(learnt) if known else learnt
             self._hashes[known : known + len(firsts)] = hashes[firsts]
             self._places[slots[firsts]] = places[firsts]
-        return self._facts[places.astype(np.uint32)]
+        chosen = pl.Series(places)
+        return pl.DataFrame([self._facts[column].gather(chosen) for column in columns])
+
+
+def _hash(columns: list[pl.Series]) -> NDArray[np.uint64]:
+    hashes = np.ones(len(columns[0]), np.uint64)
+    for seed, column in enumerate(columns):
+        hashes += column.hash(seed).to_numpy()
+    return hashes

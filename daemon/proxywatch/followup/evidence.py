@@ -29,6 +29,7 @@ def tally_sites(visits: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
             pl.col("opened", "refused", "inside", "downloaded").sum(),
             pl.col("suspected_at").first(),
             requests=pl.len(),
+            first_seen=pl.col("start").min(),
             last_seen=pl.col("start").max(),
             outside_clients=pl.col("bit").bitwise_or(),
             early_clients=pl.col("early_bit").bitwise_or(),

@@ -16,7 +16,7 @@ def outside_clients() -> pl.Expr:
 def in_wide_use(history_start: int) -> pl.Expr:
     """Used by many outside windows, from before any evidence against it or from as far back as the logs go."""
     early = pl.col("early_clients").bitwise_count_ones() >= WIDE_USE_CLIENTS
-    always_there = pl.col("first_seen") <= history_start + HOUR
+    always_there = (pl.col("first_seen") <= history_start + HOUR).fill_null(False)
     return early | (always_there & (outside_clients() >= WIDE_USE_CLIENTS))
 
 

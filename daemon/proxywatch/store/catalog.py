@@ -27,10 +27,12 @@ def client_ids(state: State, clients: pl.DataFrame) -> pl.Series:
     return _with_new(state, "clients", clients, _ids(state, "clients", clients.select("address", "user")))
 
 
-def site_ids(state: State, sites: pl.DataFrame) -> pl.Series:
-    """Takes distinct rows of `name`, `first_seen` and `last_seen`, and adds those that are new."""
+def site_ids(state: State, names: pl.Series, starts: pl.Series) -> pl.Series:
+    """Adds the sites that are new. A name may be null, or given more than once."""
+    sites = pl.DataFrame({"name": names, "last_seen": starts}).filter(names.is_first_distinct() & names.is_not_null())
     sql = "SELECT (SELECT id FROM sites WHERE name = value) FROM json_each(?)"
-    return _with_new(state, "sites", sites, query(state, sql, [listed(sites["name"])], _ID)["id"])
+    ids = _with_new(state, "sites", sites, query(state, sql, [listed(sites["name"])], _ID)["id"])
+    return ids.gather(names.cast(pl.Enum(sites["name"])).to_physical())
 
 
 def _ids(state: State, table: str, keys: pl.DataFrame) -> pl.Series:
@@ -49,21 +51,18 @@ def touch_clients(state: State, latest: pl.DataFrame) -> None:
     )
 
 
-def find_destinations(state: State, destinations: pl.DataFrame) -> pl.DataFrame:
-    """Takes rows of `host`, `allowed` and `ip`. Gives each one's id if it has one, and whether its host is known."""
-    hosts = destinations.filter(pl.col("host") != "")["host"].unique()
+def find_destinations(state: State, destinations: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """Takes rows of `host`, `allowed` and `ip`. Returns each one's id if it has one, and whether its host is known."""
+    host, allowed, _ = destinations
+    known_host = pl.repeat(False, len(host), eager=True)
     sql = """
-        SELECT value, each.allowed FROM json_each(?), (SELECT 0 AS allowed UNION SELECT 1) AS each
-        WHERE EXISTS (SELECT 1 FROM destinations WHERE host = value AND allowed = each.allowed)"""
-    known_hosts = query(state, sql, [listed(hosts)], {"host": pl.String, "allowed": pl.Boolean})
-    found = destinations.join(
-        known_hosts.with_columns(known_host=True), ["host", "allowed"], "left", maintain_order="left"
-    ).with_columns(pl.col("known_host").fill_null(False))
-    may_be_known = (found["known_host"] | (found["host"] == "")).arg_true()
-    ids = _ids(state, "destinations", destinations[may_be_known])
-    return found.select(
-        "known_host", id=pl.repeat(None, len(found), dtype=pl.UInt32, eager=True).scatter(may_be_known, ids)
-    )
+        SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM destinations WHERE host = value AND allowed = ?)"""
+    for flag, these in ((True, allowed & (host != "")), (False, ~allowed & (host != ""))):
+        known = query(state, sql, [listed(host.filter(these).unique()), flag], {"host": pl.String})["host"]
+        known_host |= these & host.is_in(known.implode())
+    may_be_known = (known_host | (host == "")).arg_true()
+    ids = pl.repeat(None, len(host), dtype=pl.UInt32, eager=True)
+    return ids.scatter(may_be_known, _ids(state, "destinations", destinations[may_be_known])), known_host
 
 
 def scores_of(state: State, destination: int) -> tuple[float | None, float | None]:
@@ -95,12 +94,17 @@ def add_tallies(state: State, tallies: pl.DataFrame) -> None:
     sql = """
         UPDATE sites SET
             requests = requests + ?, opened = opened + ?, refused = refused + ?, inside = inside + ?,
-            downloaded = downloaded + ?, last_seen = max(last_seen, ?), outside_clients = outside_clients | ?,
+            downloaded = downloaded + ?, first_seen = coalesce(first_seen, ?), last_seen = max(last_seen, ?),
+            outside_clients = outside_clients | ?,
             early_clients = early_clients | iif(suspected_at IS NULL, ?, 0),
             suspected_at = coalesce(suspected_at, nullif(?, 0))
         WHERE id = ?"""
-    counts = "requests", "opened", "refused", "inside", "downloaded", "last_seen", "outside_clients", "early_clients"
-    execute_each(state, sql, tallies.select(*counts, pl.col("suspected_at").fill_null(0), "site"))
+    counts = "requests", "opened", "refused", "inside", "downloaded", "first_seen", "last_seen"
+    execute_each(
+        state,
+        sql,
+        tallies.select(*counts, "outside_clients", "early_clients", pl.col("suspected_at").fill_null(0), "site"),
+    )
 
 
 def read_peers(state: State, clients: pl.Series) -> pl.DataFrame:

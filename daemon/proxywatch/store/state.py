@@ -22,7 +22,7 @@ FORMAT = Format(
         );
         CREATE TABLE sites (
             id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
-            first_seen INTEGER NOT NULL, last_seen INTEGER NOT NULL, suspected_at INTEGER, flagged_at INTEGER,
+            first_seen INTEGER, last_seen INTEGER NOT NULL, suspected_at INTEGER, flagged_at INTEGER,
             requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
             inside INTEGER NOT NULL DEFAULT 0, downloaded INTEGER NOT NULL DEFAULT 0,
             outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0  -- bit sets
