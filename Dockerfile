@@ -13,7 +13,7 @@ FROM ${BASE}
 RUN groupadd --gid 9477 proxywatch \
     && useradd --uid 9477 --gid 9477 --no-log-init --home-dir /var/lib/proxywatch --shell /usr/sbin/nologin proxywatch \
     && install -d -o proxywatch -g proxywatch -m 750 /var/lib/proxywatch /var/log/proxywatch \
-    && install -d /etc/proxywatch/blocklists /etc/proxywatch/allowlists
+    && install -d /etc/proxywatch/blocklists
 COPY --from=build /opt/proxywatch /opt/proxywatch
 COPY --from=build --chmod=644 /src/proxywatch.yaml /etc/proxywatch/
 

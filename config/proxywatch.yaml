@@ -39,7 +39,7 @@ alert_log: /var/log/proxywatch/alerts.jsonl
 blocklists: [blocklists/*.txt]
 
 # The same, and they always win. Default: none
-allowlists: [allowlists/*.txt]
+#allowlists: [allow.txt]  # example
 
 # Files that are rewritten with the approved additions whenever those change. Default: none
 # The formats are squid, squid-dst, tmg, rpz and plain. The proxy must be able to read the folder.

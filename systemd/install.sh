@@ -19,7 +19,7 @@ systemd-sysusers /etc/sysusers.d/proxywatch.conf
 
 # systemd would make these at the first start, but `train` and `replay` may come before it.
 install -d -o proxywatch -g proxywatch -m 750 /var/lib/proxywatch /var/log/proxywatch
-mkdir -p /etc/proxywatch/blocklists /etc/proxywatch/allowlists
+mkdir -p /etc/proxywatch/blocklists
 [ -e /etc/proxywatch/proxywatch.yaml ] || install -m 644 config/proxywatch.yaml /etc/proxywatch/
 [ -e /etc/logrotate.d/proxywatch ] || install -D -m 644 systemd/proxywatch.logrotate /etc/logrotate.d/proxywatch
 

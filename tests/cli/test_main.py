@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.site import COMMAND
+from tests.support.site import COMMAND, open_once_read
 
 
 def run(*words, env=(), **options):
@@ -54,6 +54,6 @@ def test_ctrl_c_is_silent(tmp_path):
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    with process, config.open("w"):
+    with process, open_once_read(config):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read().strip(), process.wait()) == (b"", 130)

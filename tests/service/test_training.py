@@ -13,7 +13,7 @@ from proxywatch.service.training import SelfTraining
 from proxywatch.store.state import State
 from tests.support.days import ordinary_days
 from tests.support.lines import append, tmg
-from tests.support.site import Site, eventually
+from tests.support.site import Site, eventually, open_once_read
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="processes are looked up in /proc")
 
@@ -127,7 +127,8 @@ def test_child_has_a_low_priority_and_dies_with_the_daemon(site):
     os.mkfifo(pipe)
     daemon = site.start()
     try:
-        pipe.write_text("mp3fine.example\n")
+        with open_once_read(pipe) as listed:
+            listed.write("mp3fine.example\n")
         daemon.wait_for("training started")
         (child,) = children(daemon.process.pid)
         eventually(lambda: os.getpriority(os.PRIO_PROCESS, child) == min(19, os.nice(0) + 10))

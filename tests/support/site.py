@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from proxywatch.config.load import load_config
 from proxywatch.review.pending import pending_proposals
@@ -38,6 +38,16 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+def open_once_read(pipe):
+    """Opening a named pipe the usual way would wait for ever if its reader had died."""
+
+    def attempt():
+        with suppress(OSError):
+            return os.fdopen(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "w")
+
+    return eventually(attempt)
 
 
 class Site:

@@ -1,4 +1,4 @@
-"""Signals do little but set flags: logging from a handler can deadlock, and a transaction should end in its own time."""
+"""Signals do little but set flags: logging from a handler can deadlock, and a transaction should be left to end."""
 
 import os
 import signal
