@@ -13,7 +13,7 @@ from proxywatch.config.load import load_config
 from proxywatch.errors import InputError
 from proxywatch.review.pending import pending_proposals
 from proxywatch.store.state import reading
-from proxywatch.units import counted
+from proxywatch.units import as_confidence, counted
 
 _CONFIG = """\
 sources:
@@ -78,7 +78,8 @@ def _show(folder: Path) -> None:
         for proposal in pending_proposals(state, config):
             seen_as = ", ".join([*proposal["hosts"], *proposal["addresses"]])
             _print_entry(
-                f"{proposal['target']}  confidence {proposal['confidence']:.2f}  ({seen_as})", proposal["reason"]
+                f"{proposal['target']}  confidence {as_confidence(proposal['confidence'])}  ({seen_as})",
+                proposal["reason"],
             )
     command = sys.argv[0] if sys.argv[0].startswith(".") else "proxywatch"
     print(_NEXT.format(config=textwrap.indent(_CONFIG, "    "), command=command))

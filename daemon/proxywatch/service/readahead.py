@@ -6,8 +6,9 @@ import time
 from concurrent.futures import wait
 from contextlib import suppress
 
+from proxywatch.background import in_background
 from proxywatch.tail.batch import Batch, joined
-from proxywatch.tail.feed import Feed, in_background
+from proxywatch.tail.feed import Feed
 
 POLL = 0.1
 # A batch costs much the same however small, so a busy log is taken twice a second, and a quiet one at once.

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from proxywatch.background import in_background
 from proxywatch.config.load import load_config
 from proxywatch.config.schema import Config
 from proxywatch.detect.clients import IgnoredClients
@@ -20,7 +21,6 @@ from proxywatch.engine.rules import Rules
 from proxywatch.errors import ProxywatchError
 from proxywatch.store.alert_log import check_writable
 from proxywatch.store.decisions import read_decisions
-from proxywatch.tail.feed import in_background
 from proxywatch.tail.find import find_files
 
 _POLL = 0.5

@@ -1,12 +1,13 @@
 """The configured sources while they are being followed."""
 
+from proxywatch.background import in_background
 from proxywatch.config.schema import Source
 from proxywatch.service.readahead import ReadAhead
 from proxywatch.store.bookmarks import read_bookmarks
 from proxywatch.store.state import State
 from proxywatch.tail.batch import Batch
 from proxywatch.tail.doorbell import Doorbell
-from proxywatch.tail.feed import Feed, in_background
+from proxywatch.tail.feed import Feed
 from proxywatch.tail.find import fixed_folder
 from proxywatch.tail.follower import Follower
 from proxywatch.tail.shelf import Shelf

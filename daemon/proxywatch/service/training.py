@@ -7,13 +7,13 @@ import time
 from concurrent.futures import Future
 from pathlib import Path
 
+from proxywatch.background import in_background
 from proxywatch.detect.modelinfo import read_info
 from proxywatch.engine.engine import Engine
 from proxywatch.errors import ProxywatchError
 from proxywatch.service.journal import log
 from proxywatch.service.metrics import Metrics
 from proxywatch.service.schedule import Attempts, has_enough_history, is_due
-from proxywatch.tail.feed import in_background
 from proxywatch.times import in_words
 
 _LOOK_EVERY = 2.0

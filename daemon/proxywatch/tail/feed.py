@@ -1,12 +1,11 @@
 """Gathers batches from all sources. Each source is read in a thread, so a mount that hangs holds up only itself."""
 
-import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from functools import partial
-from typing import TypeVar
 
+from proxywatch.background import Worker
 from proxywatch.tail.batch import Batch, Stretch
 from proxywatch.tail.chunk import CHUNK_BYTES
 from proxywatch.tail.look import Files, Look
@@ -15,22 +14,6 @@ from proxywatch.tail.shelf import Shelf
 
 _LEAST_CHUNK_BYTES = 64 << 10
 _CALLED_HUNG_AFTER = 30.0
-
-Result = TypeVar("Result")
-
-
-def in_background(job: Callable[[], Result]) -> Future[Result]:
-    """An executor won't do: at exit it waits for its threads, and one of them may be stuck on a dead mount."""
-    future: Future[Result] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(job())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return future
 
 
 class Feed:
@@ -44,6 +27,7 @@ class Feed:
         self._patience = patience
         self._chunk_bytes = chunk_bytes
         self._merger = Merger()
+        self._workers = {source: Worker() for source in sources}
         self._looks: dict[Files, tuple[float, Future[Look]]] = {}
         self._problems: dict[str, list[str]] = {source.name: [] for source in sources}
         self._source_of: dict[str, str] = {}
@@ -79,7 +63,7 @@ class Feed:
         started = []
         for source in self.sources:
             if source not in self._looks:
-                started.append(in_background(partial(source.look, wanted)))
+                started.append(self._workers[source].submit(partial(source.look, wanted)))
                 self._looks[source] = time.monotonic(), started[-1]
         wait(started, self._patience)
         done = [source for source, (_, look) in self._looks.items() if look.done()]
@@ -97,13 +81,9 @@ class Feed:
         return problems
 
     def close(self) -> None:
-        """Closes each source's files, as soon as no thread is reading them."""
-        for source in self.sources:
-            if look := self._looks.get(source):
-                look[1].add_done_callback(partial(_close, source))
-            else:
-                source.close()
-
-
-def _close(source: Files, _: Future[Look]) -> None:
-    source.close()
+        """Closes each source's files, without waiting for one that is being read."""
+        for source, worker in self._workers.items():
+            closed = worker.submit(source.close)
+            worker.finish()
+            if source not in self._looks:
+                closed.result()

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from proxywatch.logs.request import REQUEST
 from proxywatch.tail.chunk import Chunk
 
+_NO_REQUESTS = pl.DataFrame(schema={**REQUEST, "history": pl.Boolean})
+
 
 def _turns(chunk: Chunk) -> NDArray[np.int64]:
     """Returns times that never go back, and that one line stamped years ahead doesn't carry off."""
@@ -47,7 +49,7 @@ def in_order(chunks: list[Chunk]) -> pl.DataFrame:
     """Returns the chunks' requests as one frame, with a `history` column."""
     chunks = sorted((chunk for chunk in chunks if len(chunk.parsed.requests)), key=lambda chunk: chunk.after.path)
     if not chunks:
-        return pl.DataFrame(schema={**REQUEST, "history": pl.Boolean})
+        return _NO_REQUESTS
     requests = pl.concat([chunk.parsed.requests.with_columns(history=chunk.is_history) for chunk in chunks])
     if len(chunks) == 1:
         return requests
