@@ -50,6 +50,18 @@ def test_what_a_client_reaches_just_after_a_refusal_is_not_taken_for_ordinary():
     assert ordinary.filter("suspect")["host"].to_list() == ["mirror.example"]
 
 
+def test_other_clients_or_nearby_requests_vouch_for_a_first_request():
+    traffic = requests(
+        at(0, "shared.example"),
+        at(1, "shared.example", client="10.0.0.8"),
+        at(2, None, ip="198.51.100.1"),
+        at(3, None, ip="198.51.100.2"),
+        at(4, None, ip="198.51.100.3", client="10.0.0.8"),
+        at(5, "lone.example"),
+    )
+    assert examples_of(traffic).ordinary["vouched"].to_list() == [True, True, True, False, False]
+
+
 def test_first_request_to_a_host_is_the_earliest_past_any_challenge_whatever_its_address():
     later = requests(at(5, "a.example", ip="192.0.2.5"))
     earlier = requests(at(0, "a.example", outcome="challenged"), at(1, "a.example", ip="192.0.2.9"))

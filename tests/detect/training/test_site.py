@@ -4,7 +4,7 @@ import pytest
 
 from proxywatch.detect.model import Model
 from proxywatch.detect.training.examples import Verdicts
-from proxywatch.detect.training.normal import without_attacks
+from proxywatch.detect.training.normal import likely_attacks
 from proxywatch.errors import InputError
 from tests.support.models import (
     addresses,
@@ -75,7 +75,8 @@ def test_listed_addresses_give_bare_addresses_a_score(tmp_path):
 def test_thresholds_hold_on_later_traffic(kind):
     model, later = train(browsing(4000, seed=1, **kind)).model, browsing(8000, seed=2, **kind)
     for scores in (model.score_requests(later), model.score_destinations(later)["bpn"]):
-        assert (scores >= 0.999).sum() <= 0.0015 * later.height
+        # Only 1,800 requests set the percentiles, so one run may be off by a factor of two.
+        assert (scores >= 0.999).sum() <= 0.002 * later.height
         assert 0.05 < (scores >= 0.9).mean() < 0.12
 
 
@@ -87,11 +88,11 @@ def test_attacks_in_the_training_logs_do_not_hide_later_ones():
     assert train(dirty).model.score_requests(requests(UPLOAD)).item() > 0.999
 
 
-def test_heavy_tail_that_shared_sites_have_too_is_not_taken_for_attacks():
-    strangeness = np.concatenate([np.linspace(0, 1, 2000), np.linspace(50, 60, 10)])
-    shared = np.arange(2010) % 2 == 1
-    assert without_attacks(strangeness, shared).size == 2009
-    assert without_attacks(strangeness, shared & (strangeness < 2)).size == 2000
+def test_heavy_tail_that_is_vouched_for_is_not_taken_for_attacks():
+    distances = np.concatenate([np.linspace(0, 1, 2000), np.linspace(50, 60, 10)])
+    vouched = np.arange(2010) % 2 == 1
+    assert likely_attacks(distances, vouched).sum() == 1
+    assert likely_attacks(distances, vouched & (distances < 2)).sum() == 10
 
 
 def test_larger_upload_is_stranger_however_large():

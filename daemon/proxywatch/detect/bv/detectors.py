@@ -11,7 +11,7 @@ from proxywatch.detect.bv.prototypes import drop_isolated, summarise
 from proxywatch.detect.bv.spheres import Growth, Spheres
 
 # Detectors leave holes, so a sample that none matches keeps this share of its distance.
-_UNMATCHED = 0.6
+UNMATCHED = 0.6
 _LEAST_PER_PROTOTYPE = 20
 
 
@@ -43,10 +43,10 @@ class DetectorSet:
             matched[~matched] = self.spheres.match(points[~matched])
         return matched
 
-    def strangeness(self, points: Points) -> NDArray[np.float64]:
+    def strangeness(self, points: Points, unmatched: float = UNMATCHED) -> NDArray[np.float64]:
         points = self.complete(points)
         distances = np.sqrt(nearest(points, self.prototypes)[1], dtype=np.float64)
-        return np.where(self.match(points), distances, distances * _UNMATCHED)
+        return np.where(self.match(points), distances, distances * unmatched)
 
     def complete(self, points: Points) -> Points:
         """A missing feature is no anomaly: it takes the value of the prototype that is nearest in the others."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from proxywatch.detect.bv.detectors import DetectorSet
+from proxywatch.detect.bv.detectors import UNMATCHED, DetectorSet
 from proxywatch.detect.bv.features import COLUMNS, FEATURES, Amount, Values, measure, scale
 from proxywatch.detect.bv.grid import STEPS_PER_DEVIATION, Grid, nearest
 from proxywatch.detect.calibration import Calibration
@@ -26,9 +26,9 @@ class Normal:
     grid: Grid
     detectors: DetectorSet
 
-    def strangeness(self, requests: pl.DataFrame) -> Values:
+    def strangeness(self, requests: pl.DataFrame, unmatched: float = UNMATCHED) -> Values:
         scaled = scale(measure(requests, self.features, self.usual_ports), self.features)
-        return self.detectors.strangeness(self.grid.place(scaled)) + self.grid.overshoot(scaled)
+        return self.detectors.strangeness(self.grid.place(scaled), unmatched) + self.grid.overshoot(scaled)
 
     def describe(self, requests: pl.DataFrame) -> list[str]:
         values = measure(requests, self.features, self.usual_ports)

@@ -27,7 +27,7 @@ class Verdicts(NamedTuple):
 class SiteExamples(NamedTuple):
     unwanted: pl.DataFrame  # labelled, with sites, the most telling first
     cleared: pl.DataFrame  # labelled, with sites: what the admin rejected
-    ordinary: pl.DataFrame  # first requests in order of time, with `shared` and `suspect`
+    ordinary: pl.DataFrame  # first requests in order of time, with `vouched` and `suspect`
 
 
 def gather_examples(traffic: Traffic, listed: pl.DataFrame, lists: Lists, verdicts: Verdicts) -> SiteExamples:
@@ -38,7 +38,7 @@ def gather_examples(traffic: Traffic, listed: pl.DataFrame, lists: Lists, verdic
     shut = pl.col("host").is_not_null() & (pl.col("denied").any() & ~pl.col("allowed").any()).over("site")
     firsts = firsts.with_columns(
         category=pl.coalesce("category", pl.when(shut & ~pl.col("allowlisted")).then(pl.lit(DENIED))),
-        shared=(pl.col("least_client").min() != pl.col("greatest_client").max()).over("site").fill_null(False),
+        vouched=_vouched(),
     )
     met, ordinary = firsts.filter(pl.col("category").is_not_null()), firsts.filter(pl.col("category").is_null())
 
@@ -55,6 +55,13 @@ def gather_examples(traffic: Traffic, listed: pl.DataFrame, lists: Lists, verdic
 
     cleared = label(_targets(verdicts.rejected), None, _DECISION_WEIGHT).filter(pl.coalesce("host", "ip").is_not_null())
     return SiteExamples(unwanted, with_sites(cleared), _mark_suspects(ordinary, met, traffic.refusals))
+
+
+def _vouched() -> pl.Expr:
+    """Whether a first request looks like part of ordinary use: others use its site, or its client went nearby too."""
+    shared = (pl.col("least_client").min() != pl.col("greatest_client").max()).over("site").fill_null(False)
+    network = pl.col("ip").str.replace(r"[.:][^.:]*$", "")
+    return shared | (pl.len().over("client", pl.when(pl.col("host").is_null()).then(network).otherwise("site")) > 1)
 
 
 def _targets(targets: Sequence[str]) -> pl.DataFrame:

@@ -21,14 +21,14 @@ _USUAL_RANGE = (0.005, 0.995)
 
 # The slope of the tail is taken between the requests that 5 and 1 in 100 exceed, where attacks are too few to bend it.
 _CLEAN_TAIL = (0.05, 0.01)
-# A request is taken for an attack if that tail expects fewer than this share to be so strange.
-_TOO_RARE = 1e-4
+# A request is taken for an attack if that tail expects fewer than this share to be so far out.
+_TOO_RARE = 0.001
 # As a site's usual destinations become known, its new ones grow stranger than they were.
 _CAUTION = 1.3
 
 
 def train_detectors(earlier: pl.DataFrame, later: pl.DataFrame, options: Options) -> RequestScorer:
-    """Takes allowed first requests, with `site`, and `shared` for those to a site that several clients use."""
+    """Takes allowed first requests, with `site` and `vouched`."""
     advance, rng = options.progress("the detector set"), np.random.default_rng(options.seed)
     own = earlier[rng.permutation(earlier.height)[:_MOST_SELF]]
     ports = own.drop_nulls("port").group_by("port").agg(pl.col("site").n_unique())
@@ -43,22 +43,22 @@ def train_detectors(earlier: pl.DataFrame, later: pl.DataFrame, options: Options
 
     detectors = DetectorSet.generate(points, Recipe(growth=Growth(strict=options.strict_overlap)), rng)
     normal = Normal(names, usual_ports, np.nanquantile(values, _USUAL_RANGE, axis=0).T, grid, detectors)
-    clean = without_attacks(normal.strangeness(later), later["shared"].to_numpy())
+    # The step between matched and unmatched requests would pass for the end of the tail.
+    attacks = likely_attacks(normal.strangeness(later, unmatched=1), later["vouched"].to_numpy())
     advance(1)
-    return RequestScorer(normal, Calibration.fit(clean, _CAUTION))
+    return RequestScorer(normal, Calibration.fit(normal.strangeness(later)[~attacks], _CAUTION))
 
 
-def without_attacks(strangeness: Values, shared: NDArray[np.bool_]) -> Values:
+def likely_attacks(distances: Values, vouched: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """If 2 in 1,000 requests were attacks, the 99.9th percentile would be an attack, and half of them would be missed.
 
-    Requests to sites that several clients use vouch for a heavy tail: nothing is dropped below the second strangest.
+    Requests that are vouched for show how heavy the true tail is: no other is doubted below the second farthest.
     """
     wide, narrow = _CLEAN_TAIL
-    low, high = np.quantile(strangeness, [1 - wide, 1 - narrow])
+    low, high = np.quantile(distances, [1 - wide, 1 - narrow])
     beyond_tail = high + (high - low) * np.log(narrow / _TOO_RARE) / np.log(wide / narrow)
-    limit = max([beyond_tail, *np.sort(strangeness[shared])[-2:-1]])
-    clean: Values = strangeness[shared | (strangeness <= limit)]
-    return clean
+    limit = float(max([beyond_tail, *np.sort(distances[vouched])[-2:-1]]))
+    return ~vouched & (distances > limit)
 
 
 def _weighted(grid: Grid, names: list[str]) -> Grid:
