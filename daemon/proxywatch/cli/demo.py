@@ -77,10 +77,8 @@ def _show(folder: Path) -> None:
     with reading(config.state_dir) as state:
         for proposal in pending_proposals(state, config):
             seen_as = ", ".join([*proposal["hosts"], *proposal["addresses"]])
-            _print_entry(
-                f"{proposal['target']}  confidence {as_confidence(proposal['confidence'])}  ({seen_as})",
-                proposal["reason"],
-            )
+            confidence = as_confidence(proposal["confidence"])
+            _print_entry(f"{proposal['target']}  confidence {confidence}  ({seen_as})", proposal["reason"])
     command = sys.argv[0] if sys.argv[0].startswith(".") else "proxywatch"
     print(_NEXT.format(config=textwrap.indent(_CONFIG, "    "), command=command))
 

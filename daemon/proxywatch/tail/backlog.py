@@ -7,7 +7,6 @@ from pathlib import Path
 from proxywatch.errors import InputError
 from proxywatch.logs.options import LogOptions
 from proxywatch.tail.chunk import ReplacedError
-from proxywatch.tail.content import GzipContent
 from proxywatch.tail.file import LogFile
 from proxywatch.tail.follower import MAX_OPEN_FILES
 from proxywatch.tail.look import Look, Loss
@@ -36,6 +35,7 @@ class Backlog:
             if file.pending and not self.stopping:
                 with _reading(file.path):
                     self._read(file, wanted, look)
+        look.again = any(file.pending for file in self._files)
         return look
 
     def _read(self, file: LogFile, wanted: int, look: Look) -> None:
@@ -43,9 +43,8 @@ class Backlog:
             self._readers[file].read(file, self._files, wanted, 0.0, look)
         except ReplacedError:
             file.start_over()  # it only began like another file
-            look.again = True
         if not file.pending:
-            if isinstance(file.content, GzipContent) and not (file.is_copy or file.content.complete):
+            if file.content and not (file.is_copy or file.content.complete):
                 raise InputError(f"{file.path} is a gzip file that has been cut short")
             if file.half_line:
                 look.losses.append(Loss("unfinished_line", file.path, file.half_line))

@@ -72,7 +72,7 @@ def read_chunk(
         raise ReplacedError
 
     cut = cut_lines(raw, wanted, bookmark.mid_line, final - bookmark.offset)
-    if not cut.length and finished and raw and not cut.at_hole:
+    if not cut.length and finished and content.complete and raw and not cut.at_hole:
         last = parse(raw + b"\n", bookmark.context, options)
         if last.rejected.is_empty():
             return Chunk(last, bookmark, bookmark.advanced(lead, raw, len(raw), last.context, True), lead, raw, False)
@@ -80,7 +80,8 @@ def read_chunk(
         return cut
 
     parsed = parse(cut.lines, bookmark.context, options)
-    more = raw.find(b"\n", cut.length) >= 0 or (len(raw) == size and not raw.endswith(b"\0"))
+    goes_on = len(raw) == size or (finished and len(raw) > cut.length)
+    more = raw.find(b"\n", cut.length) >= 0 or (goes_on and not raw.endswith(b"\0"))
     before = replace(bookmark, size=max(bookmark.size, content.size() if more else bookmark.offset + cut.length))
     after = before.advanced(lead, raw, cut.length, parsed.context, cut.mid_line)
     return Chunk(parsed, before, after, lead, raw, more, cut.hole_bytes)

@@ -44,6 +44,11 @@ class Content:
             end = start
         return 0
 
+    @property
+    def complete(self) -> bool:
+        """Whether the text is known not to have been cut short."""
+        return True
+
     def stat(self) -> os.stat_result:
         return os.fstat(self._descriptor)
 
@@ -106,7 +111,6 @@ class GzipContent(Content):
 
     @property
     def complete(self) -> bool:
-        """Whether reading has reached gzip's own end marker."""
         return self._inflater.eof
 
     def declared_size(self) -> int:

@@ -9,7 +9,7 @@ from proxywatch.logs.options import LogOptions
 from proxywatch.logs.parse import parse
 from proxywatch.tail.bookmark import Bookmark
 from proxywatch.tail.chunk import CHUNK_BYTES, Chunk, ReplacedError, read_chunk
-from proxywatch.tail.content import Content, GzipContent, UnusableFileError, open_content
+from proxywatch.tail.content import Content, UnusableFileError, open_content
 from proxywatch.tail.lines import LEAST_READ
 
 
@@ -28,7 +28,7 @@ def _chunks(content: Content, options: LogOptions, chunk_bytes: int) -> Iterator
     while isinstance(chunk := read_chunk(content, bookmark, options, chunk_bytes, final, finished=True), Chunk):
         yield chunk
         bookmark = chunk.after
-    if isinstance(content, GzipContent) and not content.complete:
+    if not content.complete:
         raise UnusableFileError(f"{content.path} is a gzip file that has been cut short")
     if rest := content.read(bookmark.offset, LEAST_READ).rstrip(b"\0"):
         # Half a line: the parser says what is wrong with it.
