@@ -24,7 +24,7 @@ from proxywatch.distinct import per_value
 from proxywatch.logs.options import LogOptions
 from proxywatch.tail.finished import read_finished
 
-# Not among those on which the defaults were chosen.
+# Other than those on which the defaults were tuned.
 SEEDS = (11, 12, 13, 14, 15)
 THRESHOLD = 0.999
 

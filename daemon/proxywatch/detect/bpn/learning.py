@@ -29,7 +29,7 @@ class Regime:
     epochs: int
     rate: float
     decay: float  # at each use of a weight, so that common inputs leave something for rare ones to explain
-    dropout: float  # the share of positions hidden at each step, so that no name is learnt by heart
+    dropout: float  # the share of positions dropped at each step, so that no name is learnt by heart
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ def learn(
 
 
 def _thinned(inputs: Inputs, dropout: float, rng: np.random.Generator) -> Inputs:
-    hidden = rng.random(inputs.active.shape[1]) < dropout
-    return Inputs(np.where(hidden, UNUSED, inputs.active), inputs.lengths, inputs.strength / (1 - dropout))
+    dropped = rng.random(inputs.active.shape[1]) < dropout
+    return Inputs(np.where(dropped, UNUSED, inputs.active), inputs.lengths, inputs.strength / (1 - dropout))
 
 
 def _errors(logits: Floats, classes: Integers) -> Floats:

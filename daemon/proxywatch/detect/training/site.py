@@ -1,6 +1,6 @@
 """Trains a site's own model on its earlier traffic, and calibrates and tests it on the later."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import polars as pl
@@ -156,5 +156,7 @@ def _train_network(
 
     scorer = calibrate(Readers(reader, addresses), later)
     if borrowed:
-        scorer = DestinationScorer(scorer.readers, borrowed.by_name, scorer.by_address, borrowed.by_name)
+        # The borrowed percentiles know nothing of what an address adds.
+        by_both = scorer.by_both if addresses else None
+        scorer = replace(scorer, by_name=borrowed.by_name, by_both=by_both or borrowed.by_name)
     return scorer, untrained
