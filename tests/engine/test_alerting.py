@@ -146,3 +146,44 @@ def test_real_tmg_logs_with_youtube_listed(tmp_path):
     assert len(site.alerts()) - len(on_youtube) <= 10
     assert "10.111.255.21" not in json.dumps(summary(site, "host", "ip", "site"))
     assert site.proposals() == {}
+
+
+@pytest.mark.parametrize("frame", [{}, {"denied": True}])
+def test_listed_frame_in_a_log_without_referers_goes_quiet_and_accuses_nobody(site, frame):
+    pages = (
+        tmg(at * 60, host, f"10.0.1.{at}", **how)
+        for at in range(40)
+        for host, how in [("news.example", {}), (LISTED, frame)]
+    )
+    site.replay(pages)
+    assert (len(site.alerts()), site.proposals()) == (4, {})
+
+
+@pytest.mark.parametrize("visit", [{}, {"tunnel": True, "size": 9_000_000}])
+def test_page_or_large_download_soon_after_another_page_still_alerts_for_each_client(site, visit):
+    lines = []
+    for number in range(20):
+        client = f"10.0.1.{number}"
+        lines += [tmg(number * 60, "news.example", client), tmg(number * 60 + 2, LISTED, client, **visit)]
+    site.replay(lines)
+    assert len(site.alerts()) == 20
+
+
+def test_one_page_full_of_a_listed_sites_images_does_not_silence_it(site):
+    gallery = [tmg(1, LISTED, path=f"/{number}.gif", referer="news.example") for number in range(25)]
+    others = [tmg(10 + at, "news.example", "10.0.0.8") for at in range(13_000)]
+    site.replay(
+        [
+            tmg(0, "news.example"),
+            *gallery,
+            *others,
+            *(tmg(14_000, LISTED, f"10.0.1.{n}", tunnel=True) for n in range(10)),
+        ]
+    )
+    assert len(site.alerts()) == 11
+
+
+def test_flagged_site_in_daily_use_is_not_new_again_when_its_destination_expires(tmp_path):
+    site = Site(tmp_path, thresholds=MODELS_ON, retention="10d")
+    site.replay(tmg(day * 86_400, SUSPECT.format(1)) for day in range(-70, 0))
+    assert len(site.alerts()) == 1

@@ -1,5 +1,6 @@
 import sqlite3
 import tempfile
+import time
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
@@ -19,12 +20,13 @@ from proxywatch.service.replay import replay
 from proxywatch.store.database import CannotWriteError
 from proxywatch.store.state import State
 from proxywatch.tail.batch import Batch
-from tests.support.lines import HEADER, tmg
+from tests.support.lines import HEADER, MIDNIGHT, tmg
 from tests.support.site import Site
 from tests.support.traffic import LISTED, busy_traffic
 
 LINES = 600
 DAY = 86_400
+LONG_AGO = -365 * DAY
 EVERYTHING = {"bpn": 0.95, "proposal": 0}
 
 
@@ -92,10 +94,12 @@ def test_case_22_clock_stepped_back_an_hour_still_alerts_and_opens_windows(site)
     assert (len(site.alerts()), list(site.proposals())) == (2, ["mp3fine2.example"])
 
 
-def test_case_22_proxy_whose_clock_is_years_ahead_wipes_nothing(site):
-    site.replay([tmg(0, "mp3fine.example"), tmg(30, "mp3fine2.example")])
-    site.replay(tmg(50 * 365 * DAY + at, "news.example") for at in range(20))
-    site.replay(tmg(100 + at, "news.example") for at in range(20))
+@pytest.mark.parametrize("days", [200, 20_000])
+def test_case_22_proxy_whose_clock_is_far_ahead_wipes_nothing(site, days):
+    now = int(time.time()) - MIDNIGHT
+    site.replay([tmg(now, "mp3fine.example"), tmg(now + 30, "mp3fine2.example")])
+    site.replay(tmg(now + days * DAY + at, "news.example") for at in range(20))
+    site.replay(tmg(now + 100 + at, "news.example") for at in range(20))
     assert list(site.proposals()) == ["mp3fine2.example"]
 
 
@@ -120,11 +124,11 @@ def test_two_proxies_backlogs_make_one_window_for_a_client_who_used_both(site):
 
 def test_personal_data_expires_and_the_state_stops_growing(site):
     site.configure(retention="20d")
-    site.replay([tmg(0, "mp3fine.example", "10.7.7.7", "leaver"), tmg(30, "mp3fine2.example", "10.7.7.7", "leaver")])
+    site.replay(tmg(LONG_AGO + at, f"mp3fine{at or ''}.example", "10.7.7.7", "leaver") for at in (0, 2))
     sizes = []
     for days in (range(1, 80), range(80, 160)):
         site.replay(
-            tmg(day * DAY + visit * 60, host, f"10.1.{day}.1", f"guest{day}")
+            tmg(LONG_AGO + day * DAY + visit * 60, host, f"10.1.{day}.1", f"guest{day}")
             for day in days
             for visit, host in enumerate(["mp3fine.example", *(f"site{day}x{number}.example" for number in range(20))])
         )

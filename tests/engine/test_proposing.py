@@ -106,7 +106,9 @@ def test_proposal_lapses_when_old(site):
 
 @pytest.mark.parametrize("others_come_first", [True, False])
 def test_site_in_wide_use_is_not_proposed_even_on_a_first_day(site, others_come_first):
-    site.replay([*everyday_use(0, MIRROR), *evasion(60, MIRROR)][:: 1 if others_come_first else -1])
+    site.configure(thresholds={"bpn": 1, "proposal": 0})
+    host = MIRROR if others_come_first else "harbourtimes.example"
+    site.replay([*everyday_use(0 if others_come_first else 200, host), *evasion(60, host)])
     assert site.proposals() == {}
 
 
@@ -160,3 +162,18 @@ def test_rejected_site_is_not_proposed_and_an_approved_one_counts_as_listed(site
     site.replay([*evasion(0, MIRROR), tmg(200, "www.tunes.example")])
     assert site.proposals() == {}
     assert [alert["site"] for alert in site.alerts()] == ["mp3fine.example", "tunes.example"]
+
+
+def test_mirror_that_spreads_in_the_logs_first_hour_stays_proposed(site):
+    site.replay([*evasion(0, MIRROR), *everyday_use(600, MIRROR)])
+    assert MIRROR in site.proposals()
+
+
+def test_proposal_is_withdrawn_once_the_proxy_refuses_the_site(site):
+    site.replay([*evasion(0, MIRROR), tmg(100, MIRROR), tmg(3600, MIRROR, "10.0.0.8", denied=True)])
+    assert site.proposals() == {}
+
+
+def test_person_who_reloads_a_refused_page_still_has_a_window(site):
+    site.replay([*(tmg(minute * 60, LISTED, denied=True) for minute in range(7)), *evasion(420, MIRROR)])
+    assert MIRROR in site.proposals()

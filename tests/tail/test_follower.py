@@ -116,6 +116,14 @@ def test_case_05_truncated_and_grown_past_the_old_offset(log, tail, write):
     assert (tail.hosts, tail.losses) == (write.hosts, ["truncated"])
 
 
+def test_case_05_rewritten_shorter_with_the_same_first_line(log, tail, write):
+    first = write(1)
+    append(log, first + write(20))
+    tail.read()
+    log.write_text(first + write(1))
+    assert tail.read() == [write.hosts[0], write.hosts[-1]]
+
+
 def test_case_06_new_file_with_a_deleted_files_inode(log, tail, write):
     append(log, write(5))
     tail.read()

@@ -8,7 +8,7 @@ from proxywatch.detect.alerts import Alert, Told
 from proxywatch.detect.hits import choose
 from proxywatch.engine.rules import Rules
 from proxywatch.followup.conduct import Conduct
-from proxywatch.followup.recent import PAGE, PART, Recent, Visits
+from proxywatch.followup.recent import PAGE, PART, WITHIN, Recent, Visits
 from proxywatch.followup.standing import in_wide_use, is_background, is_well_known
 from proxywatch.store import catalog
 from proxywatch.store.alerts import StoredAlerts
@@ -63,16 +63,21 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
         background=is_background(),
         framed=is_background(inferred=True),
         well_known=is_well_known(),
+        # Its destinations have expired, and are new again only for that reason.
+        flagged_long_ago=(pl.col("flagged_at") < state.note("expired_before", -(1 << 62))).fill_null(False),
     )
     excused = (
         pl.col("allowlisted")
-        | (pl.col("wide") & ~pl.col("inferred"))
+        | ((pl.col("wide") | pl.col("flagged_long_ago")) & ~pl.col("inferred"))
         | (pl.col("inferred") & pl.col("referer_allowlisted"))
         | pl.col("own_site").is_in(rules.rejected)
         | pl.col("host").is_in(rules.rejected).fill_null(False)
     )
-    got_through = pl.col("allowed") | (pl.col("within_site") & ~pl.col("refused"))
+    got_through = pl.col("allowed") | ((pl.col("sign") == WITHIN) & ~pl.col("refused"))
     listed = pl.col("listed")
+    # Until a site is well known, its tallies don't outweigh a log that says this is a page.
+    overruled = (pl.col("sign") >= PAGE) & ~pl.col("well_known")
+    is_background_here = pl.when("inferred").then("framed").otherwise(pl.col("background") & ~overruled)
     return (
         hits.join(standing, "site_id", "left", maintain_order="left")
         .join(flagged, "row", "left", maintain_order="left")
@@ -87,9 +92,9 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
             .otherwise(pl.lit("info")),
             part=pl.when(~listed)
             .then(False)
-            .when(pl.when("inferred").then("framed").otherwise("background") | (pl.col("sign") == PART))
+            .when(is_background_here | (pl.col("sign") == PART))
             .then(True)
-            .when((pl.col("sign") == PAGE) & ~pl.col("refused") & (pl.col("well_known") | ~pl.col("inferred")))
+            .when((pl.col("sign") >= PAGE) & ~pl.col("refused") & pl.col("well_known"))
             .then(False),
         )
     )

@@ -5,7 +5,7 @@ import polars as pl
 from proxywatch.addresses import is_address
 from proxywatch.engine.memo import Memo
 from proxywatch.engine.rules import Rules
-from proxywatch.followup.recent import PAGE, PART, UNKNOWN
+from proxywatch.followup.recent import PAGE, PART, UNKNOWN, WITHIN
 from proxywatch.sites import site_of
 from proxywatch.store import catalog
 from proxywatch.store.frames import insert_numbered
@@ -25,10 +25,11 @@ _within_site = _inferred | (pl.col("referer_site_id").eq_missing(pl.col("site_id
 _is_page = pl.col("content").eq_missing("page")
 _FROM_REFERER = [
     _inferred.alias("inferred"),
-    _within_site.alias("within_site"),
     pl.when(_inferred).then("referer_site_id").otherwise("site_id").alias("site_id"),
     (pl.when(_inferred).then("referer_listing").otherwise("listing") != 0).alias("listed"),
-    pl.when(_within_site | (_is_page & pl.col("referer_host").is_null()))
+    pl.when(_within_site)
+    .then(pl.lit(WITHIN, pl.Int8))
+    .when(_is_page & pl.col("referer_host").is_null())
     .then(pl.lit(PAGE, pl.Int8))
     .when((pl.col("content") == "asset") | (~pl.col("browser") & ~_is_page))
     .then(pl.lit(PART, pl.Int8))

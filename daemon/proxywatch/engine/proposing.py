@@ -5,11 +5,11 @@ import polars as pl
 from proxywatch.addresses import ADDRESS
 from proxywatch.engine.rules import Rules
 from proxywatch.engine.settling import settle
-from proxywatch.followup.confidence import LARGE_DOWNLOAD, confidence
+from proxywatch.followup.confidence import confidence
 from proxywatch.followup.proposals import as_proposal, is_telling
 from proxywatch.followup.ranking import sum_up, weigh_visits
-from proxywatch.followup.recent import DAY, Recent
-from proxywatch.followup.standing import in_wide_use, is_background, outside_clients
+from proxywatch.followup.recent import DAY, LARGE_DOWNLOAD, Recent
+from proxywatch.followup.standing import in_wide_use, is_background, may_be_in_wide_use, outside_clients
 from proxywatch.followup.targets import target_for
 from proxywatch.store import catalog, windows
 from proxywatch.store.proposals import replace_proposals
@@ -32,7 +32,11 @@ def propose(state: State, rules: Rules, recent: Recent) -> None:
         open_windows = windows.count_open_windows(state, now - rules.after, now + rules.after)
     windows.replace_provisional(state, provisional)
 
-    ranked = rank(rules, evidence, sites.filter(~in_wide_use(state.note("history_start")) & ~is_background()))
+    history_start = state.note("history_start")
+    ranked = rank(rules, evidence, sites.filter(~in_wide_use(history_start) & ~is_background()))
+    name_gives_it_away = pl.col("mirrors_trigger") | pl.col("lookalike").is_not_null() | (pl.col("bpn") >= 0.99)
+    blocked_since = pl.col("refused_at") > pl.col("last_visit")
+    ranked = ranked.filter(~may_be_in_wide_use(history_start) | name_gives_it_away, ~blocked_since)
     worthwhile = _with_targets(
         rules, ranked.filter(pl.col("confidence") >= min(_STORED_FROM, rules.config.thresholds.proposal))
     )

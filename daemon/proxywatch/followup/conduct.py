@@ -9,11 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.followup.recent import MINUTE, PAGE, Recent, Visits, joined, select
-from proxywatch.followup.timeline import PAUSE, RETRY_MINUTES, RETRY_SPAN, Timeline
+from proxywatch.followup.recent import LARGE_DOWNLOAD, MINUTE, PAGE, WITHIN, Recent, Visits, joined, select
+from proxywatch.followup.timeline import INSTANT, PAUSE, RETRY_MINUTES, RETRY_SPAN, Timeline
 
 _NEXT_TO_NOTHING = 10_000  # bytes
 _ARRIVALS_NEEDED, _ARRIVALS_ASKED = 4, 16
+_NEVER = 1 << 62
+
+# A client's minute at a listed site: its first visit's place in the timeline and in the log, and where in the log it
+# first got something.
+_MINUTE = np.dtype([(name, "<i8") for name in ("client", "minute", "index", "position", "served_at")])
 
 
 class Conduct:
@@ -23,60 +28,81 @@ class Conduct:
         self._recent = recent
         self._records = records
         self._rows = hits["row"].to_numpy()
-        self._little_known = set(hits.filter(~pl.col("well_known"))["site_id"].unique())
+        self._little_known = set(hits["site_id"].filter(~hits["well_known"]).unique())
 
     def is_incidental(self, row: int) -> bool:
         index, visit = self._places[row], self._records[row]
-        if visit["sign"] == PAGE and not visit["inferred"]:
-            return self._is_retry(index)
-        follows = self._follows_other_site(index, as_of=index)
-        # A client with a page open elsewhere is busy all the time, so for a referer that alone says too little.
-        if follows and not visit["inferred"]:
-            return True
-        if visit["site"] in self._little_known:
-            followed, asked = self._others_followed(index)
-            if followed >= (max(1, 0.5 * asked) if follows else max(_ARRIVALS_NEEDED, 0.7 * asked)):
-                return True
-        return not visit["inferred"] and self._is_retry(index)
-
-    def _follows_other_site(self, index: int, as_of: int) -> bool:
-        return not self._timeline.just_before(index, PAUSE, as_of)["listed"].all()
-
-    def _others_followed(self, index: int) -> tuple[int, int]:
-        """Of the last clients to reach this site, returns how many were loading something else, and of how many."""
-        visits, positions = self._timeline.visits, self._timeline.positions
-        theirs = self._listed[visits["site"][self._listed] == visits["site"][index]]
-        age = visits["start"][index] - visits["start"][theirs]
-        theirs = theirs[(age >= 0) & (age <= RETRY_SPAN - PAUSE) & (positions[theirs] < positions[index])]
-        if not len(theirs):
-            return 0, 0
-        arrivals = theirs[np.unique(visits["client"][theirs], return_index=True)[1]]
-        arrivals = arrivals[np.argsort(positions[arrivals])][-_ARRIVALS_ASKED:]
-        return sum(self._follows_other_site(arrival, as_of=index) for arrival in arrivals), len(arrivals)
-
-    def _is_retry(self, index: int) -> bool:
-        earlier = self._timeline.just_before(index, RETRY_SPAN, as_of=index)
-        tries = select(earlier, np.flatnonzero(earlier["site"] == self._timeline.visits["site"][index]))
-        if len(tries) < RETRY_MINUTES or tries["downloaded"][tries["allowed"]].max(initial=0) > _NEXT_TO_NOTHING:
+        if visit["downloaded"] >= LARGE_DOWNLOAD and not visit["inferred"]:
             return False
-        return len(np.unique(tries["start"] // MINUTE)) >= RETRY_MINUTES
+        if visit["sign"] < PAGE and self._follows_other_site(index, PAUSE, as_of=index):
+            return True
+        earlier = self._earlier_minutes(index, int(visit["site"]), int(visit["start"]) // MINUTE)
+        if not visit["inferred"] and self._is_retry(index, earlier[earlier["client"] == visit["client"]]):
+            return True
+        if visit["site"] not in self._little_known or (visit["sign"] == WITHIN and not visit["inferred"]):
+            return False
+        # HTML that follows another page at once may be a frame, and a referer may be one at any time. Neither says
+        # enough alone, so the other clients who reached this site decide.
+        gap = INSTANT if visit["sign"] == PAGE else PAUSE
+        follows = self._follows_other_site(index, gap, as_of=index)
+        if visit["sign"] == PAGE and not follows:
+            return False
+        arrivals = earlier[np.sort(np.unique(earlier["client"], return_index=True)[1])[:_ARRIVALS_ASKED]]["index"]
+        followed = sum(self._follows_other_site(arrival, gap, as_of=index) for arrival in arrivals)
+        if follows and visit["inferred"]:
+            return followed >= max(1, 0.5 * len(arrivals))
+        return followed >= max(_ARRIVALS_NEEDED, 0.7 * len(arrivals))
+
+    def _follows_other_site(self, index: int, gap: int, as_of: int) -> bool:
+        unlisted_at = self._unlisted_at[self._timeline.just_before(index, gap)]
+        return bool(unlisted_at.min() < self._timeline.positions[as_of])
+
+    def _is_retry(self, index: int, minutes: NDArray[np.void]) -> bool:
+        return len(minutes) > RETRY_MINUTES and bool(minutes["served_at"].min() >= self._timeline.positions[index])
+
+    def _earlier_minutes(self, index: int, site: int, minute: int) -> NDArray[np.void]:
+        minutes = self._minutes[site]
+        minutes = minutes[: minutes["position"].searchsorted(self._timeline.positions[index])]
+        age = minute - minutes["minute"]
+        return minutes.compress((age >= 0) & (age <= RETRY_SPAN // MINUTE))
+
+    @cached_property
+    def _minutes(self) -> dict[int, NDArray[np.void]]:
+        """By site, in log order. A client that asks a thousand times a minute still makes one entry."""
+        listed = np.flatnonzero(self._timeline.visits["listed"])
+        listed = listed[np.argsort(self._timeline.positions[listed])]
+        visits, positions = select(self._timeline.visits, listed), self._timeline.positions[listed]
+        served = visits["allowed"] & (visits["downloaded"] > _NEXT_TO_NOTHING)
+        columns = {"site": visits["site"], "client": visits["client"], "minute": visits["start"] // MINUTE}
+        minutes = (
+            pl.DataFrame(
+                {**columns, "index": listed, "position": positions, "served_at": np.where(served, positions, _NEVER)}
+            )
+            .group_by(*columns, maintain_order=True)
+            .agg(pl.col("index", "position").first(), pl.col("served_at").min())
+            .sort("site", maintain_order=True)
+        )
+        sites, starts = np.unique(minutes["site"].to_numpy(), return_index=True)
+        entries = minutes.drop("site").to_numpy(structured=True).astype(_MINUTE)
+        return dict(zip(sites.tolist(), np.split(entries, starts[1:]), strict=True))
 
     @cached_property
     def _relevant(self) -> tuple[Visits, NDArray[np.intp]]:
         """Returns the visits of each client who has been to a listed site lately, and which records are among them."""
         starts = self._records["start"][self._rows]
-        visits = joined([self._recent.between(int(starts.min()) - RETRY_SPAN, int(starts.max())), self._records])
+        earlier = self._recent.between(int(starts.min()) - RETRY_SPAN - 2 * MINUTE, int(starts.max()) + MINUTE)
+        visits = joined([earlier, self._records])
         clients = np.ascontiguousarray(visits["client"])
         kept = np.flatnonzero(np.isin(clients, clients[visits["listed"]]))
-        return select(visits, kept), kept - (len(visits) - len(self._records))
+        return select(visits, kept), kept - len(earlier)
 
     @cached_property
     def _timeline(self) -> Timeline:
         return Timeline(self._relevant[0], int(np.median(self._records["start"][self._rows])))
 
     @cached_property
-    def _listed(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self._timeline.visits["listed"])
+    def _unlisted_at(self) -> NDArray[np.intp]:
+        return np.where(self._timeline.visits["listed"], _NEVER, self._timeline.positions)
 
     @cached_property
     def _places(self) -> NDArray[np.intp]:

@@ -5,10 +5,8 @@ Each signal adds to the log-odds. The weights were fitted to simulated campuses 
 
 import polars as pl
 
-from proxywatch.followup.recent import SECOND
+from proxywatch.followup.recent import LARGE_DOWNLOAD, SECOND
 from proxywatch.followup.standing import outside_clients
-
-LARGE_DOWNLOAD = 2_000_000
 
 _delay = (pl.col("start") - pl.col("trigger_start")) / SECOND
 _since_search = (pl.col("start") - pl.col("searched_at")) / SECOND

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from proxywatch.followup.recent import MINUTE
-from proxywatch.followup.standing import CLIENT_BITS
+from proxywatch.followup.recent import MINUTE, PART
+from proxywatch.followup.standing import client_bit
 from proxywatch.followup.timeline import Timeline
 
 MAX_SITES_PER_WINDOW = 300
@@ -17,17 +17,22 @@ SEARCH_ENGINES = (
 def tally_sites(visits: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
     is_inside = np.zeros(len(visits), bool)
     is_inside[inside["row"].to_numpy()] = True
-    bits = np.where(is_inside, 0, 1 << (visits["client"].to_numpy() % CLIENT_BITS).astype(np.int64))
+    turned_away = pl.col("refused") & pl.col("opened") & (pl.col("sign") != PART)
     suspected = inside.group_by("site").agg(suspected_at=pl.col("start").min())
     return (
         visits.lazy()
-        .with_columns(inside=is_inside, bit=bits)
+        .with_columns(inside=is_inside)
+        .with_columns(
+            bit=pl.when("inside").then(0).otherwise(client_bit()), refused_at=pl.when(turned_away).then("start")
+        )
         .join(suspected.lazy(), "site", "left")
         .with_columns(early_bit=pl.when(pl.col("start") >= pl.col("suspected_at")).then(0).otherwise("bit"))
         .group_by("site")
         .agg(
-            pl.col("opened", "refused", "inside", "downloaded").sum(),
+            pl.col("refused", "inside", "downloaded").sum(),
+            pl.col("refused_at").max(),
             pl.col("suspected_at").first(),
+            opened=pl.col("surely_opened").sum(),
             requests=pl.len(),
             first_seen=pl.col("start").min(),
             last_seen=pl.col("start").max(),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from proxywatch.followup.confidence import LARGE_DOWNLOAD
+from proxywatch.followup.recent import LARGE_DOWNLOAD
 from proxywatch.times import in_words, rfc3339
 from proxywatch.units import in_bytes
 

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
 
-# What the log itself says of a request, if anything.
-PAGE, UNKNOWN, PART = 1, 0, -1
+# What the log itself says of a request: it came from a page of its own site, is HTML that nothing referred to, or is
+# a script, an image or a program's.
+WITHIN, PAGE, UNKNOWN, PART = 2, 1, 0, -1
+LARGE_DOWNLOAD = 2_000_000
 
 # Stored as it is, so a change here is a change of the state's format. Clients, sites and destinations go by their ids.
 VISIT = np.dtype(

@@ -13,11 +13,20 @@ def outside_clients() -> pl.Expr:
     return pl.col("outside_clients").bitwise_count_ones()
 
 
+def client_bit() -> pl.Expr:
+    return pl.lit(pl.Series([1 << bit for bit in range(CLIENT_BITS)])).gather(pl.col("client") % CLIENT_BITS)
+
+
 def in_wide_use(history_start: int) -> pl.Expr:
     """Used by many outside windows, from before any evidence against it or from as far back as the logs go."""
-    early = pl.col("early_clients").bitwise_count_ones() >= WIDE_USE_CLIENTS
+    early = pl.col("early_clients").bitwise_count_ones()
+    return (early >= WIDE_USE_CLIENTS) | (may_be_in_wide_use(history_start) & (early > 0))
+
+
+def may_be_in_wide_use(history_start: int) -> pl.Expr:
+    """Used by many, and seen so early that the logs can't tell an old site from one that is spreading."""
     always_there = (pl.col("first_seen") <= history_start + HOUR).fill_null(False)
-    return early | (always_there & (outside_clients() >= WIDE_USE_CLIENTS))
+    return always_there & (outside_clients() >= WIDE_USE_CLIENTS)
 
 
 def is_well_known() -> pl.Expr:
@@ -31,4 +40,4 @@ def is_background(inferred: bool = False) -> pl.Expr:
     A real page leads nearly all the requests that name it as their referer, so for those the bar is higher.
     """
     bar = 0.4 if inferred else 0.12
-    return (pl.col("requests") >= 20) & (pl.col("opened") < bar * pl.col("requests"))
+    return (outside_clients() >= WIDE_USE_CLIENTS) & (pl.col("opened") < bar * pl.col("requests"))

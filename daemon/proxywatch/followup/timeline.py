@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.followup.recent import MINUTE, PAGE, PART, SECOND, VISIT, Stretch, Visits, select
+from proxywatch.followup.recent import MINUTE, PAGE, PART, SECOND, VISIT, WITHIN, Stretch, Visits, select
 
 # A page's parts follow one another more closely than this.
 PAUSE = 2500
+# No person goes from one page to the next in this time.
+INSTANT = 1000
 _PARTS_LOAD_WITHIN = 8 * SECOND
 _LONGEST_PAUSE = 10 * MINUTE
 # No person asks again in this many different minutes of the span without getting anything.
@@ -35,10 +37,9 @@ class Timeline:
         """Returns where each client's first visit at or after each time is, or would be."""
         return np.searchsorted(self._keys, self._key(client, start))
 
-    def just_before(self, index: int, span: int, as_of: int) -> Visits:
-        """Returns the client's visits in the span up to this one, of those logged before the visit `as_of`."""
-        low, high = self._keys.searchsorted((self._keys[index] - span, self._keys[index] + 1))
-        return select(self.visits, low + np.flatnonzero(self.positions[low:high] < self.positions[as_of]))
+    def just_before(self, index: int, span: int) -> slice:
+        """Returns the places of the client's visits in the span up to this one, itself included."""
+        return slice(*self._keys.searchsorted((self._keys[index] - span, self._keys[index] + 1)))
 
     def pauses(self) -> NDArray[np.int64]:
         return np.minimum(np.diff(self._keys, prepend=self._keys[0] - _LONGEST_PAUSE), _LONGEST_PAUSE)
@@ -48,7 +49,11 @@ class Timeline:
 
 
 def with_hindsight(stretch: Stretch) -> tuple[Timeline, pl.DataFrame]:
-    """Returns the visits in timeline order. `opened` marks a visit to the site that began a burst of requests."""
+    """Returns the visits in timeline order.
+
+    A visit is `opened` if its site began a burst of requests, or the log says it is a page. HTML that follows
+    another page at once may be a frame, so it is not `surely_opened`, which is what tallies count.
+    """
     timeline = Timeline(stretch.visits, stretch.middle)
     visits, pause = timeline.visits, timeline.pauses()
     column = {name: np.ascontiguousarray(visits[name]) for name in VISIT.names or ()}
@@ -56,13 +61,15 @@ def with_hindsight(stretch: Stretch) -> tuple[Timeline, pl.DataFrame]:
     burst = np.cumsum(begins) - 1
     leader = np.flatnonzero(begins)[burst]
     led = (column["site"] == column["site"][leader]) & (column["sign"][leader] != PART)
-    said = (column["sign"] == PAGE) & ~column["inferred"]
+    led &= column["start"] >= stretch.known_from
+    said = (column["sign"] >= PAGE) & ~column["inferred"]
     return timeline, pl.DataFrame(
         {
             **column,
             "pause": pause,
             "burst": burst,
-            "opened": (led & (column["start"] >= stretch.known_from)) | said,
+            "opened": led | said,
+            "surely_opened": led | (said & ((column["sign"] == WITHIN) | (pause > INSTANT))),
             "settled": timeline.positions < stretch.focus.start,
             "focus": (timeline.positions >= stretch.focus.start) & (timeline.positions < stretch.focus.stop),
         }

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from proxywatch.followup.recent import HOUR, MINUTE, PAGE, PART
-from proxywatch.followup.standing import WIDE_USE_CLIENTS, is_background, outside_clients
+from proxywatch.followup.recent import HOUR, MINUTE, PAGE, PART, WITHIN
+from proxywatch.followup.standing import WIDE_USE_CLIENTS, client_bit, is_background, outside_clients
 from proxywatch.followup.timeline import RETRY_MINUTES, RETRY_SPAN
 
 MAX_WINDOWS_PER_CLIENT_HOUR = 60
@@ -21,9 +21,15 @@ def suspicious(visits: pl.DataFrame, flagged: pl.Series) -> pl.DataFrame:
 def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """Returns the visits that open a window, and how many more would have but for the limit."""
     fresh = suspects.filter(~pl.col("settled"))
-    tallies = fresh.group_by("site").agg(pl.col("opened", "refused").sum(), requests=pl.len())
+    tallies = fresh.group_by("site").agg(
+        pl.col("refused").sum(),
+        opened=pl.col("surely_opened").sum(),
+        requests=pl.len(),
+        clients=client_bit().bitwise_or(),
+    )
     standing = sites.join(tallies, "site", suffix="_fresh").with_columns(
-        pl.col(name) + pl.col(f"{name}_fresh") for name in ("requests", "opened", "refused")
+        *(pl.col(name) + pl.col(f"{name}_fresh") for name in ("requests", "opened", "refused")),
+        outside_clients=pl.col("outside_clients") | pl.col("clients"),
     )
     standing = standing.select(
         "site",
@@ -37,7 +43,7 @@ def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataF
     is_incidental = pl.when("inferred").then("framed").otherwise("background") | pl.col("retried")
     is_page = pl.any_horizontal("opened", "inferred", "mostly_opened") & (pl.col("sign") != PART)
     # What the proxy refuses of a site that it mostly allows is that site's adverts, unless the log says it is a page.
-    refused = pl.col("refused") & (pl.col("mostly_refused") | (pl.col("sign") == PAGE))
+    refused = pl.col("refused") & (pl.col("mostly_refused") | (pl.col("sign") >= PAGE))
     has_cause = pl.col("listed") | refused | (pl.col("start") >= pl.col("flagged_at")).fill_null(False)
     by_model = pl.col("alerted") & ~pl.col("listed")
     triggers = (
@@ -61,11 +67,15 @@ def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataF
 
 def _mark_retries(suspects: pl.DataFrame) -> pl.DataFrame:
     """Marks a whole run of refusals, its first included, where the client keeps asking minute after minute."""
-    minutes = suspects.filter(pl.col("refused") | (pl.col("sign") != PAGE) & ~pl.col("allowed"))
-    minutes = minutes.select("client", "site", minute=pl.col("start") // MINUTE).unique().sort(pl.all())
+    minutes = suspects.filter(~pl.col("allowed") & (pl.col("sign") != WITHIN))
+    minutes = (
+        minutes.group_by("client", "site", minute=pl.col("start") // MINUTE).agg(pl.col("sign").max()).sort(pl.all())
+    )
     same = (pl.col("client") == pl.col("client").shift()) & (pl.col("site") == pl.col("site").shift())
     goes_on = same & (pl.col("minute").diff() <= RETRY_SPAN // MINUTE // RETRY_MINUTES)
-    runs = minutes.with_columns(retried=pl.len().over((~goes_on.fill_null(False)).cum_sum()) > RETRY_MINUTES)
+    # A person may go on reloading a page for a while.
+    most = pl.when(pl.col("sign") == PAGE).then(3 * RETRY_MINUTES).otherwise(RETRY_MINUTES)
+    runs = minutes.with_columns(retried=pl.len().over((~goes_on.fill_null(False)).cum_sum()) > most).drop("sign")
     marked = suspects.with_columns(minute=pl.col("start") // MINUTE)
     return marked.join(runs, ["client", "site", "minute"], "left", maintain_order="left").fill_null(False)
 

@@ -13,12 +13,11 @@ from proxywatch.store.state import State
 def deliver(state: State, alert_log: Path) -> None:
     """The log is opened afresh each time, so it can be rotated with no signal."""
     with state.explained():
-        query = "SELECT number, line FROM alerts WHERE number > ? ORDER BY number"
-        pending = state.sql.execute(query, (state.note("delivered", 0),)).fetchall()
+        pending = state.sql.execute("SELECT line FROM undelivered ORDER BY rowid").fetchall()
     if pending:
-        append_once(alert_log, "".join(f"{line}\n" for _, line in pending).encode())
-        with state.transaction():
-            state.set_note("delivered", pending[-1][0])
+        append_once(alert_log, "".join(f"{line}\n" for (line,) in pending).encode())
+        with state.transaction(), state.shredding():
+            state.sql.execute("DELETE FROM undelivered")
 
 
 def check_writable(path: Path) -> None:

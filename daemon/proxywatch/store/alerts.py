@@ -15,6 +15,7 @@ class StoredAlerts:
             for one in alerts
         ]
         self._sql.executemany("INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._sql.executemany("INSERT INTO undelivered VALUES (?)", [row[-1:] for row in rows])
 
     def on(self, sites: list[str], low: int, high: int) -> list[tuple[int, str, str | None, str, str]]:
         sql = f"SELECT start, client, user, site, severity FROM alerts WHERE site IN {EACH} AND start BETWEEN ? AND ?"

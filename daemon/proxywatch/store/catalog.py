@@ -12,6 +12,7 @@ SITE = pl.Schema(
         "name": pl.String,
         "first_seen": pl.Int64,
         "flagged_at": pl.Int64,
+        "refused_at": pl.Int64,
         "requests": pl.Int64,
         "opened": pl.Int64,
         "refused": pl.Int64,
@@ -97,13 +98,15 @@ def add_tallies(state: State, tallies: pl.DataFrame) -> None:
             downloaded = downloaded + ?, first_seen = coalesce(first_seen, ?), last_seen = max(last_seen, ?),
             outside_clients = outside_clients | ?,
             early_clients = early_clients | iif(suspected_at IS NULL, ?, 0),
-            suspected_at = coalesce(suspected_at, nullif(?, 0))
+            suspected_at = coalesce(suspected_at, nullif(?, 0)), refused_at = max(refused_at, ?)
         WHERE id = ?"""
     counts = "requests", "opened", "refused", "inside", "downloaded", "first_seen", "last_seen"
     execute_each(
         state,
         sql,
-        tallies.select(*counts, "outside_clients", "early_clients", pl.col("suspected_at").fill_null(0), "site"),
+        tallies.select(
+            *counts, "outside_clients", "early_clients", pl.col("suspected_at", "refused_at").fill_null(0), "site"
+        ),
     )
 
 

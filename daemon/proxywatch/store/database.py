@@ -125,5 +125,12 @@ class Database:
         yield
         self.sql.execute("ROLLBACK TO scratch")
 
+    @contextmanager
+    def shredding(self) -> Iterator[None]:
+        """Whatever is deleted in this block is overwritten, even where that costs a write."""
+        self.sql.execute("PRAGMA secure_delete = ON")
+        yield
+        self.sql.execute("PRAGMA secure_delete = FAST")
+
     def close(self) -> None:
         self.sql.close()

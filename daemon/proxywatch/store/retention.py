@@ -8,16 +8,22 @@ from proxywatch.followup.recent import DAY, Recent
 from proxywatch.store.frames import EACH, listed
 from proxywatch.store.state import State
 
-# A proxy whose clock is years ahead must not wipe what has been learnt.
+# A proxy whose clock is ahead must not wipe what has been learnt, so this is the one place that asks the real time.
 _IMPLAUSIBLY_AHEAD = 400 * DAY
+
+_DATED_BY = {
+    "destinations": "first_seen",
+    **dict.fromkeys(("triggers", "evidence", "alerts"), "start"),
+    **dict.fromkeys(("served", "malicious"), "hour"),
+}
 
 
 def expire(state: State, recent: Recent, retention: int) -> bool:
     """Deletes at most once for each day of the log. Returns whether it did."""
-    now = recent.now()
-    if now is None or now > time.time() * 1000 + _IMPLAUSIBLY_AHEAD:
+    now, wall_clock = recent.now(), int(time.time() * 1000)
+    if now is None or now > wall_clock + _IMPLAUSIBLY_AHEAD:
         return False
-    cutoff = (now - retention) // DAY * DAY
+    cutoff = (min(now, wall_clock + DAY) - retention) // DAY * DAY
     if cutoff == state.note("expired_before") or (cutoff < state.note("history_start") <= now):
         return False
     state.set_note("expired_before", cutoff)
@@ -25,15 +31,9 @@ def expire(state: State, recent: Recent, retention: int) -> bool:
     # Tallies reach `last_seen` only when a segment settles, so the visits in hand vouch for their own.
     in_use = recent.between(cutoff, 1 << 62)
     clients, sites = (listed(np.unique(in_use[column]).tolist()) for column in ("client", "site"))
-    sql = state.sql
-    sql.execute("PRAGMA secure_delete = ON")
-    sql.execute(f"DELETE FROM clients WHERE last_seen < ? AND id NOT IN {EACH}", (cutoff, clients))
-    sql.execute(f"DELETE FROM sites WHERE last_seen < ? AND id NOT IN {EACH}", (cutoff, sites))
-    sql.execute("DELETE FROM destinations WHERE first_seen < ?", (cutoff,))
-    sql.execute("DELETE FROM triggers WHERE start < ?", (cutoff,))
-    sql.execute("DELETE FROM evidence WHERE start < ?", (cutoff,))
-    sql.execute("DELETE FROM served WHERE hour < ?", (cutoff,))
-    sql.execute("DELETE FROM malicious WHERE hour < ?", (cutoff,))
-    sql.execute("DELETE FROM alerts WHERE start < ? AND number <= ?", (cutoff, state.note("delivered", 0)))
-    sql.execute("PRAGMA secure_delete = FAST")
+    with state.shredding():
+        for table, kept in (("clients", clients), ("sites", sites)):
+            state.sql.execute(f"DELETE FROM {table} WHERE last_seen < ? AND id NOT IN {EACH}", (cutoff, kept))
+        for table, column in _DATED_BY.items():
+            state.sql.execute(f"DELETE FROM {table} WHERE {column} < ?", (cutoff,))
     return True

@@ -23,6 +23,7 @@ FORMAT = Format(
         CREATE TABLE sites (
             id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
             first_seen INTEGER, last_seen INTEGER NOT NULL, suspected_at INTEGER, flagged_at INTEGER,
+            refused_at INTEGER NOT NULL DEFAULT 0,  -- when the proxy last refused one of its pages
             requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
             inside INTEGER NOT NULL DEFAULT 0, downloaded INTEGER NOT NULL DEFAULT 0,
             outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0  -- bit sets
@@ -38,6 +39,7 @@ FORMAT = Format(
             number INTEGER PRIMARY KEY AUTOINCREMENT, start INTEGER NOT NULL, client TEXT NOT NULL, user TEXT,
             site TEXT NOT NULL, severity TEXT NOT NULL, listed INTEGER NOT NULL, line TEXT NOT NULL
         );
+        CREATE TABLE undelivered (line TEXT NOT NULL);  -- alerts that the alert log may lack, in the order of rowid
         CREATE INDEX alerts_by_site ON alerts (site, start);
         CREATE INDEX model_alerts ON alerts (client, start) WHERE NOT listed;
 

@@ -9,7 +9,8 @@ from proxywatch.tail.content import Content, GzipContent
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
 
 MARK_BYTES = 2048
-_RUNGS = [256 << power for power in range(32)]
+# Close together at first, to tell a short file that merely begins alike from a partial copy.
+_RUNGS = [*(int(128 * 1.25**step) for step in range(22)), *(16_384 << power for power in range(26))]
 _CHEAP_TO_INFLATE = 1 << 20
 _HEADER = re.compile(rb"\s*$|(\xef\xbb\xbf)?#|.*#(Software|Version|Date|Fields):")
 
@@ -34,7 +35,7 @@ class Bookmark:
     path: str = ""  # where the log was last read: a hint, never its identity
     offset: int = 0
     size: int = 0  # the most that the log was known to hold
-    marks: tuple[Mark, ...] = ()  # at each doubling of the offset, and at the offset itself
+    marks: tuple[Mark, ...] = ()  # at each rung, and at the offset itself
     context: str = ""  # what the parser must remember, such as the #Fields in force
     mid_line: bool = False
     history_end: int = 0

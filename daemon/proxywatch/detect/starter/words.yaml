@@ -15,10 +15,10 @@ piracy:
     kdrama dramacool phim nonton layarkaca lk21 bioskop sinema streamz streams iptv rojadirecta crackstreams
     streameast buffstreams sportsurge futemax yallashoot koora descargar descargas baixar assistir telecharger
     scarica skachat subtitles fansub roms isoz modapk apkmod leech debrid ytmp3 songspk djmaza pagalworld
-    bolly bollywood tollywood hindimovie mixtapes ringtones ebooks epub audiobookbay
+    bollywood tollywood hindimovie mixtapes ringtones ebooks epub audiobookbay
   usual: >-
     movie film films cine cinema series episodes tv show shows watch stream streaming download downloads dl songs
-    song music album albums tunes beats lossless video vid tube toon cartoon comics novel scans ebook pdf apk iso rom games
+    song music tunes beats lossless video vid tube toon cartoon comics novel scans ebook pdf apk iso rom games
     soft hd 4k full free online hindi tamil telugu punjabi latino futbol soccer nba nfl sports tracker magnet seed
     upload share links
   filler: >-
