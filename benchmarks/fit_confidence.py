@@ -29,7 +29,7 @@ TO_FIT = (
     {"seed": 13, "https": 0.5, "evaders": 0.1, "listed": 0.5},
     {"seed": 14, "format": "squid", "clients": 1200, "days": 2, "mirrors": 0.3},
 )
-TO_CHECK = ({"seed": 1, "format": "tmg"}, {"seed": 2, "format": "squid"}, {"seed": 3, "format": "tmg"})
+TO_CHECK = ({"seed": 4, "format": "tmg"}, {"seed": 5, "format": "squid"}, {"seed": 6, "format": "tmg"})
 
 
 def candidates(folder: Path, trained: bool) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from statistics import mean
 
 from benchmarks.campuses import PROXYWATCH, SHARED, campus, need_shared
 
-SEEDS = (1, 2, 3)
+SEEDS = (4, 5, 6)
 MODES = {"default": [], "--adverts": ["--adverts"], "--no-train": ["--no-train"], "--no-blocklist": ["--no-blocklist"]}
 FIGURES = ("precision", "recall", "anomalies_caught", "alerts_per_day", "false_alerts_per_day")
 

@@ -58,10 +58,10 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
         return hits
 
     standing = catalog.read_sites(state, hits["site_id"]).select(
+        "requests",
         site_id="site",
         wide=in_wide_use(state.note("history_start")),
         background=is_background(),
-        framed=is_background(inferred=True),
         well_known=is_well_known(),
         # Its destinations have expired, and are new again only for that reason.
         flagged_long_ago=(pl.col("flagged_at") < state.note("expired_before", -(1 << 62))).fill_null(False),
@@ -75,9 +75,8 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
     )
     got_through = pl.col("allowed") | ((pl.col("sign") == WITHIN) & ~pl.col("refused"))
     listed = pl.col("listed")
-    # Until a site is well known, its tallies don't outweigh a log that says this is a page.
-    overruled = (pl.col("sign") >= PAGE) & ~pl.col("well_known")
-    is_background_here = pl.when("inferred").then("framed").otherwise(pl.col("background") & ~overruled)
+    # A few hundred requests don't outweigh a log that says this one is a page.
+    overruled = (pl.col("sign") >= PAGE) & ~pl.col("inferred") & (pl.col("requests") < 500)
     return (
         hits.join(standing, "site_id", "left", maintain_order="left")
         .join(flagged, "row", "left", maintain_order="left")
@@ -92,7 +91,7 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
             .otherwise(pl.lit("info")),
             part=pl.when(~listed)
             .then(False)
-            .when(is_background_here | (pl.col("sign") == PART))
+            .when((pl.col("background") & ~overruled) | (pl.col("sign") == PART))
             .then(True)
             .when((pl.col("sign") >= PAGE) & ~pl.col("refused") & pl.col("well_known"))
             .then(False),

@@ -62,7 +62,6 @@ def rank(rules: Rules, evidence: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFr
     led_here = rules.lists.match(ranked["lookalike"].fill_null(ranked["trigger"]))["category"]
     by_name = (pl.col("bpn") >= 0.99) & pl.col("lookalike").is_null()
     ranked = ranked.with_columns(
-        starter=rules.model.trained_at is None,
         resembles="category",
         led_here=led_here,
         trigger_resembles=rules.model.score_destinations(_by_name(ranked["trigger"]))["category"],

@@ -19,29 +19,28 @@ _same_kind = (_resembles == pl.col("led_here")).fill_null(False) | (_resembles =
 
 # Of one site in one window.
 VISIT_SIGNALS: dict[str, tuple[pl.Expr, float]] = {
-    "a pause before it": ((pl.col("pause") / SECOND).clip(0, 15).log1p(), 0.2),
-    "minutes from the trigger": ((_delay.abs() / 60).log1p(), -0.5),
-    "a search result": (_is_result, 1.0),
+    "minutes from the trigger": ((_delay.abs() / 60).log1p(), -0.45),
+    "a search result": (_is_result, 0.8),
     "a large download": (_is_download, 1.2),
-    "a large download from a search result": (_is_result & _is_download, 1.0),
-    "a window opened by a model": ((pl.col("cause") == "model") & ~pl.col("flagged_itself"), -1.3),
-    "its own alert": (pl.col("flagged_itself"), 3.8),
-    "mirrors the trigger": (pl.col("mirrors_trigger"), 2.0),
+    "a window opened by a model": ((pl.col("cause") == "model") & ~pl.col("flagged_itself"), -1.0),
+    "its own alert": (pl.col("flagged_itself"), 2.3),
+    "mirrors the trigger": (pl.col("mirrors_trigger"), 1.3),
+    # Set by judgement. The first is the paper's own case, which should be proposed whatever the name; the second is
+    # mostly other tabs and frames, which the simulator doesn't have.
+    "a large download from a search result": (_is_result & _is_download, 2.4),
     "seen only as a referer": (pl.col("inferred"), -1.5),
 }
 
 # Of the site, over all its windows.
 SITE_SIGNALS: dict[str, tuple[pl.Expr, float]] = {
-    "base": (pl.lit(1.0), -4.0),
+    "base": (pl.lit(1.0), -4.4),
     "best visit": (pl.col("best_visit"), 1.0),
     "name": (_name, 1.0),
-    # The starter network hasn't seen this site's lists, so a plain name says less in its favour.
-    "the starter network": (pl.col("starter"), 1.1),
-    "name of the trigger's kind": (_same_kind & (pl.col("trigger") != pl.col("name")), 1.5),
-    "mirrors a listed site": (pl.col("lookalike").is_not_null(), 3.0),
+    "name of the trigger's kind": (_same_kind & (pl.col("trigger") != pl.col("name")), 1.8),
+    "mirrors a listed site": (pl.col("lookalike").is_not_null(), 2.3),
     "clients": (pl.col("clients").log(), 2.1),
-    "clients outside windows": (outside_clients().log1p(), -1.4),
-    "share outside windows": (1 - pl.col("inside") / pl.col("requests"), -3.0),
+    "clients outside windows": (outside_clients().log1p(), -1.3),
+    "share outside windows": (1 - pl.col("inside") / pl.col("requests"), -3.3),
 }
 
 

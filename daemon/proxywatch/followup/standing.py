@@ -34,10 +34,9 @@ def is_well_known() -> pl.Expr:
     return pl.col("requests") >= 2000
 
 
-def is_background(inferred: bool = False) -> pl.Expr:
-    """Hardly ever opened by a person: adverts, trackers, content networks and what programs poll.
+def is_background() -> pl.Expr:
+    """Seldom opened by a person: adverts, trackers, content networks and what programs poll.
 
-    A real page leads nearly all the requests that name it as their referer, so for those the bar is higher.
+    In a real TMG log, 88% of YouTube's requests counted as opened, and 25% of DoubleClick's.
     """
-    bar = 0.4 if inferred else 0.12
-    return (outside_clients() >= WIDE_USE_CLIENTS) & (pl.col("opened") < bar * pl.col("requests"))
+    return (outside_clients() >= WIDE_USE_CLIENTS) & (pl.col("opened") * 3 < pl.col("requests"))

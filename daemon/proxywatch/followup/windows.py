@@ -36,11 +36,10 @@ def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataF
         # A flagged site that many go on to use is a false alert, or is proposed by now.
         flagged_at=pl.when(~pl.col("wide") & (outside_clients() < 2 * WIDE_USE_CLIENTS)).then("flagged_at"),
         background=is_background(),
-        framed=is_background(inferred=True),
         mostly_opened=pl.col("opened") * 2 > pl.col("requests"),
         mostly_refused=pl.col("refused") * 2 > pl.col("requests"),
     )
-    is_incidental = pl.when("inferred").then("framed").otherwise("background") | pl.col("retried")
+    is_incidental = pl.col("background") | pl.col("retried")
     is_page = pl.any_horizontal("opened", "inferred", "mostly_opened") & (pl.col("sign") != PART)
     # What the proxy refuses of a site that it mostly allows is that site's adverts, unless the log says it is a page.
     refused = pl.col("refused") & (pl.col("mostly_refused") | (pl.col("sign") >= PAGE))
