@@ -28,5 +28,6 @@ def rewrite_unusual(texts: pl.Series, usual: str, rewrite: Callable[[str], str |
 
 
 def _factorise(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
-    distinct = texts.unique().drop_nulls()
+    # Copied: a polars string keeps alive the whole buffer that it was cut from, which is the batch's text.
+    distinct = texts.unique().drop_nulls() + ""
     return distinct, texts.cast(pl.Enum(distinct)).to_physical()

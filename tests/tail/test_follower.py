@@ -108,6 +108,25 @@ def test_case_04_copy_in_progress_is_not_a_new_log(log, tail, write):
     assert tail.hosts == write.hosts
 
 
+@pytest.mark.parametrize("scan", [0, 1])
+def test_case_04_copytruncate_just_after_a_scan_keeps_the_lines_in_order(log, tail, write, monkeypatch, scan):
+    append(log, write(3))
+    scans, find_files = count(), follower.find_files
+
+    def find_then_rotate(glob):
+        found = find_files(glob)
+        if next(scans) == scan:
+            shutil.copy(log, f"{log}.1")
+            log.write_text(write(2))
+        return found
+
+    monkeypatch.setattr(follower, "find_files", find_then_rotate)
+    tail.read()
+    tail.restart()
+    tail.read()
+    assert tail.hosts == write.hosts
+
+
 def test_case_05_truncated_and_grown_past_the_old_offset(log, tail, write):
     append(log, HEADER + write(5, tmg))
     tail.read()

@@ -1,5 +1,6 @@
 """Runs the command line so that no ordinary mishap ends in a traceback."""
 
+import gc
 import os
 import sys
 
@@ -32,4 +33,5 @@ def _run() -> None:
     try:
         app(prog_name="proxywatch")
     finally:
+        gc.freeze()  # or the exit spends a tenth of a second collecting
         print(end="", flush=True)

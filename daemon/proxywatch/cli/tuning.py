@@ -10,6 +10,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def tune_process() -> None:
     # The matrices are small, and idle BLAS threads spin on cores that polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The threads are our own, one parsing and one judging. A pool under each costs more in hand-overs than it gains.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
     # Each batch frees what the next one needs. Handing that back to the kernel in between costs a third of the time.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000,oversize_threshold:0,narenas:1")
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):

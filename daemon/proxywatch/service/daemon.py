@@ -26,8 +26,9 @@ from proxywatch.store.lock import sole_writer
 from proxywatch.store.state import State
 
 _TICK = 0.25
-# Ranking gets one part in this many of the time, however much evidence there is.
-_RANKING_SHARE = 30
+# Ranking gets one part in this many of the time, however much evidence there is. A quiet daemon saves up a minute's.
+_RANKING_SHARE = 60
+_RANKING_SAVED_UP = 60.0
 _QUICK_ENOUGH_TO_RANK_AT_EXIT = 0.5
 _FIRST_LOOK_PATIENCE = 3.0
 
@@ -108,7 +109,8 @@ class Daemon:
             started = time.monotonic()
             self._persist(self._engine.propose)
             self._ranking_took = time.monotonic() - started
-            self._next_ranking = started + _RANKING_SHARE * self._ranking_took
+            paid_until = max(self._next_ranking, started - _RANKING_SAVED_UP)
+            self._next_ranking = paid_until + _RANKING_SHARE * self._ranking_took
             self._vitals.count_proposals()
         self._persist(self._training.attend)
         self._journal.problems(chain(*self._sources.problems().values()))
@@ -119,7 +121,7 @@ class Daemon:
         if reloaded.parts:
             self._engine.use(reloaded.rules)
             keep_exports_current(reloaded.rules)
-            self._next_ranking = 0.0
+            self._next_ranking = min(self._next_ranking, time.monotonic())
         if sources_changed:
             self._sources.stop()
             self._follow_sources()

@@ -12,7 +12,7 @@ from proxywatch.files import create_private, make_folder
 
 _CHECKED_WHOLE_UP_TO = 512 << 20  # past this a check would delay the start by many seconds
 _WRITING = """
-    PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32000;
+    PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000;
     PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432"""
 _PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY}
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}

@@ -39,8 +39,10 @@ class Backlog:
         return look
 
     def _read(self, file: LogFile, wanted: int, look: Look) -> None:
+        reader = self._readers[file]
         try:
-            self._readers[file].read(file, self._files, wanted, 0.0, look)
+            if file.log or reader.identify(file, self._files, 0.0, look):
+                reader.read(file, wanted, 0.0, look)
         except ReplacedError:
             file.start_over()  # it only began like another file
         if not file.pending:

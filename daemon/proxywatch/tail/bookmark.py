@@ -9,6 +9,7 @@ from proxywatch.tail.content import Content, GzipContent
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
 
 MARK_BYTES = 2048
+OPENING_BYTES = 4096
 # Close together at first, to tell a short file that merely begins alike from a partial copy.
 _RUNGS = [*(int(128 * 1.25**step) for step in range(22)), *(16_384 << power for power in range(26))]
 _CHEAP_TO_INFLATE = 1 << 20
@@ -87,12 +88,12 @@ def read_opening(content: Content, final: int, finished: bool) -> str | Cut:
     offset, opening = 0, b""
     while len(opening) < LEAST_READ:
         raw = content.read(offset, LEAST_READ)
-        cut = cut_lines(raw + b"\n" if finished and raw else raw, 4096, False, final - offset)
+        cut = cut_lines(raw + b"\n" if finished and raw else raw, OPENING_BYTES, False, final - offset)
         if not cut.length:
             return cut
         for line in cut.lines.split(b"\n")[:-1]:
             opening += line + b"\n"
             if not _HEADER.match(line):
-                return digest(opening[:4096].rstrip())
+                return digest(opening[:OPENING_BYTES].rstrip())
         offset += cut.length
-    return digest(opening[:4096].rstrip())
+    return digest(opening[:OPENING_BYTES].rstrip())

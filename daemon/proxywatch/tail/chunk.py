@@ -10,7 +10,7 @@ from proxywatch.tail.bookmark import MARK_BYTES, Bookmark, bytes_before
 from proxywatch.tail.content import Content
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
 
-CHUNK_BYTES = 12 << 20
+CHUNK_BYTES = 8 << 20
 
 
 class ReplacedError(Exception):

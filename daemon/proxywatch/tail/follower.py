@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from glob import escape
@@ -27,8 +27,9 @@ RENAMED_PATIENCE = 86_400.0
 HALF_LINE_PATIENCE = 60.0
 COPY_PATIENCE = 2.0
 _GZIP_PATIENCE = 0.5
+_MOST_RESCANS = 3
 # Scanning gets one part in this many of the time, however many files match.
-_SCAN_SHARE = 300
+_SCAN_SHARE = 400
 
 
 class Follower:
@@ -69,6 +70,11 @@ class Follower:
         if now >= self._next_scan:
             self._scan(now, look)
         if not self._awaits_history and not look.again:
+            # A new log may have come of a rotation since the scan. The file that holds the lines before it goes first.
+            for _ in range(_MOST_RESCANS):
+                if not self._identify_new(now, look):
+                    break
+                self._scan(now, look)
             self._read_each(self._active, wanted, now, look)
             self._read_each(self._seek_missing(now, look), wanted, now, look)
             self._let_go(now, look)
@@ -116,24 +122,39 @@ class Follower:
         file = self._files[inode_of(status)] = LogFile(path, status, now - age, unread=status.st_size)
         return file
 
+    def _identify_new(self, now: float, look: Look) -> bool:
+        """Returns whether the files have turned out to differ from what the last scan left."""
+        unknown = [file for file in self._active if file.log is None]
+        others = list(self._files.values()) if unknown else []
+        for file in unknown:
+            with self._handling(file, now, look):
+                if self._is_due(file, now):
+                    self._reader.identify(file, others, now, look)
+                    file.problem = None
+        return not self._next_scan or any(file.log for file in unknown)
+
     def _read_each(self, files: list[LogFile], wanted: int, now: float, look: Look) -> None:
         for file in files:
-            if not self.stopping:
-                self._read(file, wanted, now, look)
-                self._close_spare(file)
+            if file.log:
+                with self._handling(file, now, look):
+                    if self._is_due(file, now):
+                        self._reader.read(file, wanted, now, look)
+                        file.problem = None
+                    self._note_half_line(file, now, look)
 
-    def _read(self, file: LogFile, wanted: int, now: float, look: Look) -> None:
+    def _is_due(self, file: LogFile, now: float) -> bool:
+        if file.content:
+            file.observe(file.content.stat(), now)
+        # Neither size nor time need change when NULs fill in, so an open file is always tried.
+        may_have_lines = file.pending or bool(file.content and not file.is_copy)
+        return may_have_lines and not self.stopping and not _is_being_gzipped(file, now)
+
+    @contextmanager
+    def _handling(self, file: LogFile, now: float, look: Look) -> Iterator[None]:
+        """Whatever goes wrong with one file stays with that file."""
         was_open = bool(file.content)
         try:
-            if file.content:
-                file.observe(file.content.stat(), now)
-            # Neither size nor time need change when NULs fill in, so an open file is always tried.
-            if not (file.pending or (file.content and not file.is_copy)) or _is_being_gzipped(file, now):
-                return
-            others = list(self._files.values()) if file.log is None else []
-            self._reader.read(file, others, wanted, now, look)
-            file.problem = None
-            self._note_half_line(file, now, look)
+            yield
         except ReplacedError:
             # An inode can't be reused while we hold it open.
             self._lose_sight(file, "truncated" if was_open else "deleted", now, look)
@@ -148,6 +169,7 @@ class Follower:
         except UnusableFileError as error:
             file.problem, file.pending, file.unread = str(error), False, 0
             file.close()
+        self._close_spare(file)
 
     def _note_half_line(self, file: LogFile, now: float, look: Look) -> None:
         quiet = now - file.changed_at

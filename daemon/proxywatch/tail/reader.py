@@ -8,8 +8,8 @@ stops matching the bookmark and is identified afresh.
 from dataclasses import replace
 
 from proxywatch.logs.options import LogOptions
-from proxywatch.tail.bookmark import Bookmark, Match, read_opening
-from proxywatch.tail.chunk import Chunk, read_chunk
+from proxywatch.tail.bookmark import OPENING_BYTES, Bookmark, Match, read_opening
+from proxywatch.tail.chunk import Chunk, ReplacedError, read_chunk
 from proxywatch.tail.content import GzipContent
 from proxywatch.tail.file import LogFile
 from proxywatch.tail.lines import Cut
@@ -27,10 +27,8 @@ class Reader:
         self.history: History = {}
         self._finished = finished
 
-    def read(self, file: LogFile, others: list[LogFile], wanted: int, now: float, look: Look) -> None:
-        """Adds the file's next chunk to the look, if it has one. Raises ReplacedError if it changed under us."""
-        if file.log is None and not self.identify(file, others, now, look):
-            return
+    def read(self, file: LogFile, wanted: int, now: float, look: Look) -> None:
+        """Adds an identified file's next chunk to the look. Raises ReplacedError if it changed under us."""
         if file.is_copy or not (bookmark := self.shelf.borrow(file.log or "")):
             return
         try:
@@ -83,6 +81,12 @@ class Reader:
         chunk = read_chunk(content, here, self.options, wanted, file.final, self._finished)
 
         if isinstance(chunk, Chunk):
+            # Until its first line is behind it, a bookmark's marks would fit any log with the same header.
+            if (
+                bookmark.offset < OPENING_BYTES
+                and read_opening(content, file.final, self._finished) != bookmark.opening
+            ):
+                raise ReplacedError
             file.was_read = True
             file.pending, file.unread = True, content.unread(chunk.after.offset) if chunk.more else 0
             file.changed_at, file.half_line, file.half_line_reported = now, 0, False
