@@ -39,7 +39,7 @@ class _Request(NamedTuple):
 def make_log(seed: int = 0) -> str:
     chance = random.Random(seed)
     requests = [request for client in range(_CLIENTS) for request in _browse(chance, client)]
-    requests += _story(chance, _MIDNIGHT + 14 * 3600 + 7 * 60, client=36)
+    requests += _story(chance, _MIDNIGHT + 14 * 3600 + 7 * 60 + 10, client=36)
     requests.sort(key=lambda request: request.start + request.seconds)
     header = "#Software: Microsoft Forefront Threat Management Gateway\n#Fields: " + _FIELDS.replace(" ", "\t") + "\n"
     return header + "".join(map(_as_line, requests))

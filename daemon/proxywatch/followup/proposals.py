@@ -43,6 +43,7 @@ def _reasons(site: dict[str, Any], name_reason: str | None) -> list[str | None]:
         "raised an alert itself"
         if site["trigger"] == site["name"]
         else f"visited {timing} its client {_CAUSES[site['cause']]} {site['trigger']}",
+        "the first page after a search" if site["search_result"] else None,
         f"looks like a mirror of {mirrored}" if mirrored else None,
         name_reason,
         f"{in_bytes(site['downloaded'])} downloaded" if site["downloaded"] >= LARGE_DOWNLOAD else None,

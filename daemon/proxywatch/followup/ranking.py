@@ -30,7 +30,7 @@ def sum_up(visits: pl.DataFrame) -> pl.DataFrame:
     best_first = visits.sort("weight", "start", "client", "trigger", descending=[True, False, False, False])
     named = pl.col("host").filter(~pl.col("inferred") & (pl.col("host") != ""))
     return best_first.group_by("site", maintain_order=True).agg(
-        pl.col("trigger", "trigger_start", "cause", "start", "mirrors_trigger").first(),
+        pl.col("trigger", "trigger_start", "cause", "start", "mirrors_trigger", "search_result").first(),
         pl.col("inferred").all(),
         pl.col("downloaded").sum(),
         pl.col("flagged_itself").any(),

@@ -95,8 +95,8 @@ def _why_not_proposed(dossier: Dossier) -> str:
     if tallies["wide"]:
         return f"{dossier.site} is in wide use here"
     if tallies["background"]:
-        return f"{dossier.site} is part of other pages, and hardly ever opened itself"
-    if tallies["refused"] and tallies["refused"] * 2 >= tallies["requests"]:
+        return f"{dossier.site} is part of other pages, and seldom opened itself"
+    if tallies["refused_at"] or (tallies["refused"] and tallies["refused"] * 2 >= tallies["requests"]):
         return "the proxy refuses it already"
     if not target_for(dossier.site, [dossier.name], shielded=False, used_outside=False):
         return "many owners or services share that name"

@@ -3,19 +3,16 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from fnmatch import fnmatchcase
-from glob import escape
+from contextlib import contextmanager
 from pathlib import Path
 
 from proxywatch.logs.options import LogOptions
-from proxywatch.tail.bookmark import Bookmark
 from proxywatch.tail.chunk import ReplacedError
 from proxywatch.tail.content import GzipContent, UnusableFileError
 from proxywatch.tail.file import Inode, LogFile, inode_of
 from proxywatch.tail.find import find_files
 from proxywatch.tail.look import History, Look, Loss
+from proxywatch.tail.missing import Missing
 from proxywatch.tail.reader import Reader
 from proxywatch.tail.shelf import Shelf
 
@@ -25,7 +22,6 @@ WRITER_PATIENCE = 5.0
 RENAMED_PATIENCE = 86_400.0
 # A file that kept its name may only be waiting for its writer's buffer to fill.
 HALF_LINE_PATIENCE = 60.0
-COPY_PATIENCE = 2.0
 _GZIP_PATIENCE = 0.5
 _MOST_RESCANS = 3
 # Scanning gets one part in this many of the time, however many files match.
@@ -55,12 +51,7 @@ class Follower:
         self._scan_problems: list[str] = []
         self._out_of_reach = False
         self._next_scan = 0.0
-        # Logs that lost a file: since when, and what was lost if no other file has them.
-        self._missing: dict[str, tuple[float, str]] = {}
-        mine = [bookmark for bookmark in shelf.restored if fnmatchcase(bookmark.path, self.name)]
-        for bookmark in mine:
-            if bookmark.size > bookmark.offset or bookmark in mine[-MAX_OPEN_FILES:]:
-                self._missing[bookmark.id] = clock(), "truncated" if bookmark is mine[-1] else "deleted"
+        self._missing = Missing(self.name, self._reader, clock())
 
     def scan_soon(self) -> None:
         self._next_scan = 0.0
@@ -76,7 +67,7 @@ class Follower:
                     break
                 self._scan(now, look)
             self._read_each(self._active, wanted, now, look)
-            self._read_each(self._seek_missing(now, look), wanted, now, look)
+            self._read_each(self._adopt_copies(now, look), wanted, now, look)
             self._let_go(now, look)
         look.problems = [*self._scan_problems, *(file.problem for file in self._active if file.problem)]
         look.history = None if look.history is None else dict(look.history)
@@ -209,52 +200,15 @@ class Follower:
 
     def _lose_sight(self, file: LogFile, reason: str, now: float, look: Look) -> None:
         if file.log:
-            self._missing.setdefault(file.log, (now, reason))
+            self._missing.add(file.log, reason, now)
         if reason == "deleted":
             _report_half_line(file, look)
 
-    def _seek_missing(self, now: float, look: Look) -> list[LogFile]:
-        """Returns the files found to hold a log that lost its own. If there is none, its rest is reported lost."""
-        found = []
-        for log, (since, reason) in list(self._missing.items()):
-            views = [file for file in self._files.values() if file.log == log]
-            if any(view.pending for view in views) or not (bookmark := self._reader.shelf.borrow(log)):
-                continue
-            if not views and (copy := self._find_copy(log, Path(bookmark.path), now)):
-                self._files[inode_of(copy.status)] = copy
-                self._active.append(copy)
-                found.append(copy)
-            elif views and bookmark.size <= bookmark.offset:
-                del self._missing[log]
-            elif now - since > COPY_PATIENCE:
-                del self._missing[log]
-                bookmark = self._give_up(bookmark, reason, look)
-            self._reader.shelf.put_back(bookmark)
-        return found
-
-    def _give_up(self, bookmark: Bookmark, reason: str, look: Look) -> Bookmark:
-        in_its_place = [file for file in self._files.values() if file.path == bookmark.path]
-        if self._out_of_reach or any(file.problem or file.at_hole for file in in_its_place):
-            return bookmark  # it may well be there
-        unread = max(0, bookmark.size - bookmark.offset)
-        if unread or (reason == "truncated" and in_its_place):
-            look.losses.append(Loss(reason if in_its_place else "deleted", bookmark.path, unread))
-        look.notes.append(replace(bookmark, size=bookmark.offset, path=""))
-        return look.notes[-1]
-
-    def _find_copy(self, log: str, path: Path, now: float) -> LogFile | None:
-        """Rotation leaves `access.log.1` beside `access.log`, whether or not the glob matches it."""
-        beside = find_files(Path(escape(str(path.parent)), escape(path.name.split(".")[0]) + "*"))
-        for name, status in beside.stats.items():
-            if inode_of(status) in self._files:
-                continue
-            file = LogFile(name, status, now, matched=False)
-            with suppress(OSError, UnusableFileError):
-                self._reader.identify(file, [], now, Look(), only=log)
-            if file.log == log:
-                return file
-            file.close()
-        return None
+    def _adopt_copies(self, now: float, look: Look) -> list[LogFile]:
+        copies = self._missing.seek(self._files, self._out_of_reach, now, look)
+        self._files.update((inode_of(copy.status), copy) for copy in copies)
+        self._active += copies
+        return copies
 
 
 def _is_being_gzipped(file: LogFile, now: float) -> bool:
