@@ -34,6 +34,21 @@ def test_listed_host_does_not_taint_a_site_in_ordinary_use(tmp_path):
     assert examples.ordinary["host"].to_list() == ["www.news.example"]
 
 
+def test_site_allowed_to_nearly_everyone_is_unwanted_only_if_approved(tmp_path):
+    listed = write_list(tmp_path / "mixed.txt", [f"{name}.example" for name in ("pixel", "refused", "rare", "unseen")])
+    outcomes = {"pixel.example": "allowed", "refused.example": "denied", "approved.example": "allowed"}
+    traffic = requests(
+        *(at(0, host, client=f"10.0.0.{n}", outcome=outcome) for host, outcome in outcomes.items() for n in range(30))
+    )
+    examples = examples_of(traffic, [listed], verdicts=Verdicts({"approved.example": "games"}, []))
+    assert {site.removesuffix(".example") for site, _ in unwanted(examples)} == {
+        "refused",
+        "rare",
+        "unseen",
+        "approved",
+    }
+
+
 def test_allowlist_and_verdicts_overrule_lists_and_traffic(tmp_path):
     listed = write_list(tmp_path / "piracy.txt", ["excused.example", "rejected.example", "listed.example"])
     allowed = write_list(tmp_path / "allow.txt", ["excused.example"])

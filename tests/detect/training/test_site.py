@@ -20,6 +20,7 @@ from tests.support.models import (
 )
 
 UPLOAD = request(method="POST", uploaded=5_000_000, downloaded=300, duration_ms=30_000)
+USUAL_DISTANCES = -3 * np.log(np.linspace(1, 1 / 5000, 5000))  # an exponential tail
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,24 @@ def test_approvals_raise_like_names_and_rejections_lower_them(trained, games):
     assert median_score(taught, rejected) < 0.999 < median_score(trained.model, rejected)
 
 
+def test_listing_sites_that_every_client_fetches_leaves_the_model_as_it_was(games, tmp_path):
+    adverts = names(14, 1, "ad")
+    fetched = requests(*(request(host=host, client=f"10.0.0.{n}") for host in adverts[:10] for n in range(90)))
+    traffic, files = pl.concat([fetched, browsing(1500, seed=1)]), []
+    for lists in ([games], [games, write_list(tmp_path / "adverts.txt", adverts)]):
+        train(traffic, lists).model.save(tmp_path / "model.npz")
+        files.append((tmp_path / "model.npz").read_bytes())
+    assert files[0] == files[1]
+
+
+def test_small_list_of_sites_that_a_few_clients_reach_still_teaches(tmp_path):
+    listed = names(12, 1, "zork")
+    visits = requests(*(request(host=host, client=f"10.0.0.{n}") for host in listed for n in range(15)))
+    outcome = train(pl.concat([visits, browsing(1500, seed=1)]), [write_list(tmp_path / "games.txt", listed)])
+    assert outcome.learnt == {"games": 12}
+    assert median_score(outcome.model, names(20, 2, "zork")) > 0.99
+
+
 def test_listed_addresses_give_bare_addresses_a_score(tmp_path):
     malware = write_list(tmp_path / "malware.txt", addresses(80, 1, "203.0"))
     model = train(browsing(1000, seed=1, bare_share=0.8), [malware]).model
@@ -93,6 +112,34 @@ def test_heavy_tail_that_is_vouched_for_is_not_taken_for_attacks():
     vouched = np.arange(2010) % 2 == 1
     assert likely_attacks(distances, vouched).sum() == 1
     assert likely_attacks(distances, vouched & (distances < 2)).sum() == 10
+
+
+def test_rare_lone_habit_is_not_taken_for_attacks():
+    distances = np.concatenate([USUAL_DISTANCES, np.linspace(30, 35, 35), [60, 65]])
+    assert distances[likely_attacks(distances, distances < 5)].tolist() == [60, 65]
+
+
+def test_attacks_too_many_for_the_far_tail_are_still_found():
+    distances = np.concatenate([USUAL_DISTANCES, np.linspace(60, 65, 35)])
+    assert likely_attacks(distances, distances < 5).sum() == 35
+
+
+@pytest.mark.parametrize(
+    "way",
+    [{"method": "POST"}, {"method": "CONNECT", "tunnel": True, "port": 443, "host": None}],
+    ids=["post", "tunnel"],
+)
+def test_time_with_no_reply_stands_in_for_an_upload_size_that_is_not_logged(way):
+    model = train(browsing(6000, seed=1, bare_share=0.02, uploaded=None)).model
+    slow = request(uploaded=None, downloaded=300, duration_ms=30_000) | way
+    idle = slow | {"method": "CONNECT", "tunnel": True, "port": 443, "host": "example.org"}
+    scores = model.score_requests(requests(slow, slow | {"duration_ms": 300}, idle))
+    assert (scores >= 0.999).to_list() == [True, False, False]
+    assert "lasted 30 s and returned only 300 B, as an upload would" in model.request_reasons(requests(slow))[0]
+
+
+def test_upload_is_not_guessed_at_where_its_size_is_logged():
+    assert "unseen_upload" not in site_model().detectors.normal.features
 
 
 def test_larger_upload_is_stranger_however_large():

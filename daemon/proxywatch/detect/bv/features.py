@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -61,6 +61,20 @@ class Trait(NamedTuple):
         return flags
 
 
+class Hint(NamedTuple):
+    """Evidence of an upload whose size is not logged. Most requests have none, so its weight is fixed too."""
+
+    value: pl.Expr
+    weight: float
+
+    def scale(self, ratios: Values) -> Values:
+        return np.log1p(np.maximum(ratios, 0))
+
+    def in_words(self, request: dict[str, Any]) -> str:
+        lasted, returned = _in_time(request["duration_ms"]), in_bytes(request["downloaded"])
+        return f"lasted {lasted} and returned only {returned}, as an upload would"
+
+
 def _in_time(milliseconds: float) -> str:
     for unit, length in (("h", 3_600_000), ("min", 60_000), ("s", 1000)):
         if milliseconds >= 2 * length:
@@ -69,15 +83,25 @@ def _in_time(milliseconds: float) -> str:
 
 
 _METHOD, _HOST = pl.col("method"), pl.col("host")
+_DURATION, _DOWNLOADED = pl.col("duration_ms"), pl.col("downloaded")
+
+# Time that the reply is too small to explain. A POST should end within a second, and one more for each 10 kB of reply.
+# Any tunnel may idle, so only its first 10 s count, and only without a name: browsers open named ones just in case.
+_UNEXPLAINED_TIME = (
+    pl.when(_METHOD.is_in(_SENDING))
+    .then(_DURATION / (1000 + _DOWNLOADED / 10))
+    .otherwise((pl.col("tunnel") & _HOST.is_null()) * _DURATION.clip(upper_bound=10_000) / (900 + 3.0 * _DOWNLOADED))
+)
 
 # A b-detector spans three neighbours, so features that explain each other stand together.
-FEATURES: dict[str, Amount | Trait] = {
+FEATURES: dict[str, Amount | Trait | Hint] = {
+    "unseen_upload": Hint(pl.when(pl.col("uploaded").is_null()).then(_UNEXPLAINED_TIME), 1.8),
     "uploaded": Amount(pl.col("uploaded"), 1.0, "uploaded", in_bytes, floor=300),
     "sends": Trait(_METHOD.is_in(_SENDING).fill_null(False), 2.0, "{method}", "not a POST"),
-    "duration": Amount(pl.col("duration_ms"), 1.3, "lasted", _in_time, floor=250),
+    "duration": Amount(_DURATION, 1.3, "lasted", _in_time, floor=250),
     "tunnel": Trait(pl.col("tunnel"), 2.0, "a tunnel", "not a tunnel"),
     # Videos and updates make large downloads ordinary.
-    "downloaded": Amount(pl.col("downloaded"), 1.0, "downloaded", in_bytes, knee=100_000),
+    "downloaded": Amount(_DOWNLOADED, 1.0, "downloaded", in_bytes, knee=100_000),
     "bare": Trait(_HOST.is_null(), 2.0, "to a bare address", "to a name"),
     "rare_port": Trait(pl.col("rare_port"), 3.5, "to port {port}", "to port {port}"),
     "odd_port": Trait(~pl.col("port").is_in([80, 443]), 0.3, "to port {port}", "to port {port}"),
@@ -85,13 +109,15 @@ FEATURES: dict[str, Amount | Trait] = {
     "name_length": Amount(_HOST.str.len_bytes(), 0.15, "a name of", "{:.0f} characters".format),
     "name_digits": Amount(_HOST.str.count_matches("[0-9]"), 0.1, "a name with", "{:.0f} digits".format),
 }
+_AS_NUMBERS = {name: feature.value.cast(pl.Float64).alias(name) for name, feature in FEATURES.items()}
 
 
 def measure(requests: pl.DataFrame, names: list[str], usual_ports: list[int]) -> Values:
     """Returns a column for each feature named, with NaN for what the log doesn't say."""
-    columns = {name: FEATURES[name].value.cast(pl.Float64) for name in names}
     known = requests.lazy().with_columns(rare_port=~pl.col("port").is_in(usual_ports))
-    return known.select(**columns).collect().to_numpy(order="fortran")
+    numbers = known.select(_AS_NUMBERS[name] for name in names)
+    # Planning would take longer than the work.
+    return numbers.collect(optimizations=pl.QueryOptFlags.none()).to_numpy(order="fortran")
 
 
 def scale(values: Values, names: list[str]) -> Values:

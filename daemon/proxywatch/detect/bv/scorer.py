@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from proxywatch.detect.bv.detectors import UNMATCHED, DetectorSet
-from proxywatch.detect.bv.features import COLUMNS, FEATURES, Amount, Values, measure, scale
+from proxywatch.detect.bv.features import COLUMNS, FEATURES, Amount, Hint, Values, measure, scale
 from proxywatch.detect.bv.grid import STEPS_PER_DEVIATION, Grid, nearest
 from proxywatch.detect.calibration import Calibration
 
@@ -47,6 +47,9 @@ class Normal:
                 if outside[at]:
                     words = feature.in_words(values[at], feature.unscale(typical[at]), *self.usual_ranges[at])
                     amounts.append((gaps[at], words))
+            elif isinstance(feature, Hint):
+                if outside[at] and feature.scale(values[at]) > typical[at]:
+                    amounts.append((gaps[at], feature.in_words(request)))
             elif values[at] == 1 and (outside[at] or self.grid.origin[at] < _UNCOMMON):
                 had.append(feature.having.format_map(request))
             elif outside[at]:
@@ -65,5 +68,5 @@ class RequestScorer:
     def score(self, requests: pl.DataFrame) -> pl.Series:
         scores = self.calibration.percentiles(self.normal.strangeness(requests))
         # The sizes of a refusal are the proxy's own, and say nothing of the destination.
-        allowed = (requests["outcome"] == "allowed").fill_null(False).to_numpy()
+        allowed = requests["outcome"].eq_missing("allowed").to_numpy()
         return pl.Series("detectors", np.where(allowed, scores, np.nan), nan_to_null=True)

@@ -17,6 +17,9 @@ DENIED = "denied"
 _DECISION_WEIGHT = 3.0
 _AFTER_REFUSAL = timedelta(minutes=15)
 _MOST_SUSPECT = 0.25
+# Of the bits that all clients set in `crowd`. That takes most of a small office, or about 90 clients of a campus.
+_EVERYWHERE = 0.75
+_LEAST_CROWD = 10
 
 
 class Verdicts(NamedTuple):
@@ -34,6 +37,7 @@ def gather_examples(traffic: Traffic, listed: pl.DataFrame, lists: Lists, verdic
     """`listed` is a labelled sample of the blocklists, which `lists` holds in full."""
     lists = lists.with_entries(verdicts.approved, verdicts.rejected)
     firsts = traffic.firsts.hstack(lists.match(traffic.firsts["target"]))
+    firsts, listed = _unlist_embedded(firsts, listed, list(verdicts.approved))
     # Real denials of bare addresses include Google's, and a site that some may use is not unwanted.
     shut = pl.col("host").is_not_null() & (pl.col("denied").any() & ~pl.col("allowed").any()).over("site")
     firsts = firsts.with_columns(
@@ -55,6 +59,22 @@ def gather_examples(traffic: Traffic, listed: pl.DataFrame, lists: Lists, verdic
 
     cleared = label(_targets(verdicts.rejected), None, _DECISION_WEIGHT).filter(pl.coalesce("host", "ip").is_not_null())
     return SiteExamples(unwanted, with_sites(cleared), _mark_suspects(ordinary, met, traffic.refusals))
+
+
+def _unlist_embedded(
+    firsts: pl.DataFrame, listed: pl.DataFrame, approved: list[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """What nearly every client fetches is part of other pages, and its name says nothing of what people seek out.
+
+    A category made mostly of such sites goes whole, or its few others would be pooled with real unwanted ones.
+    """
+    category, crowd = pl.col("category"), pl.col("crowd").bitwise_or().bitwise_count_ones()
+    everywhere = crowd.over("listed_as", "site") >= (_EVERYWHERE * crowd).clip(lower_bound=_LEAST_CROWD)
+    counts = firsts.filter(everywhere).group_by("category").agg(embedded=pl.col("listed_as").n_unique())
+    sizes = listed.group_by("category").len().join(counts, "category")
+    dropped = category.is_in(sizes.filter(pl.col("embedded") > pl.col("len") / 2)["category"].implode())
+    stays = pl.col("listed_as").is_in(approved) | ~(everywhere | dropped)
+    return firsts.with_columns(pl.when(stays).then(category)), listed.filter(~dropped)
 
 
 def _vouched() -> pl.Expr:

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from proxywatch.detect.bv.detectors import DetectorSet, Recipe
-from proxywatch.detect.bv.features import FEATURES, Trait, Values, measure, scale
+from proxywatch.detect.bv.features import FEATURES, Amount, Values, measure, scale
 from proxywatch.detect.bv.grid import STEPS_PER_DEVIATION, Grid
 from proxywatch.detect.bv.scorer import Normal, RequestScorer
 from proxywatch.detect.bv.spheres import Growth
@@ -19,10 +19,11 @@ _LEAST_LOGGED = 50
 _SITES_FOR_USUAL_PORT = 3
 _USUAL_RANGE = (0.005, 0.995)
 
-# The slope of the tail is taken between the requests that 5 and 1 in 100 exceed, where attacks are too few to bend it.
-_CLEAN_TAIL = (0.05, 0.01)
-# A request is taken for an attack if that tail expects fewer than this share to be so far out.
-_TOO_RARE = 0.001
+# A tail is drawn from the request that this share exceed,
+_TAIL_START = 0.05
+# through a second share, out to a third: what lies beyond is too rare to be ordinary. The first tail is drawn far out,
+# so as to follow a site's rare but harmless habits. The second serves where attacks are so many as to bend the first.
+_TAILS = ((0.005, 5e-4), (0.01, 1e-5))
 # As a site's usual destinations become known, its new ones grow stranger than they were.
 _CAUTION = 1.3
 
@@ -54,14 +55,17 @@ def likely_attacks(distances: Values, vouched: NDArray[np.bool_]) -> NDArray[np.
 
     Requests that are vouched for show how heavy the true tail is: no other is doubted below the second farthest.
     """
-    wide, narrow = _CLEAN_TAIL
-    low, high = np.quantile(distances, [1 - wide, 1 - narrow])
-    beyond_tail = high + (high - low) * np.log(narrow / _TOO_RARE) / np.log(wide / narrow)
+    beyond_tail = min(_end_of_tail(distances, *shares) for shares in _TAILS)
     limit = float(max([beyond_tail, *np.sort(distances[vouched])[-2:-1]]))
     return ~vouched & (distances > limit)
 
 
+def _end_of_tail(distances: Values, through: float, too_rare: float) -> float:
+    low, high = np.quantile(distances, [1 - _TAIL_START, 1 - through])
+    return float(high + (high - low) * np.log(through / too_rare) / np.log(_TAIL_START / through))
+
+
 def _weighted(grid: Grid, names: list[str]) -> Grid:
     features = [FEATURES[name] for name in names]
-    steps = np.where([isinstance(feature, Trait) for feature in features], STEPS_PER_DEVIATION, grid.steps)
+    steps = np.where([isinstance(feature, Amount) for feature in features], grid.steps, STEPS_PER_DEVIATION)
     return replace(grid, steps=steps * [feature.weight for feature in features])

@@ -21,7 +21,8 @@ _FIRST = ["time", "client", "ip", "outcome", *COLUMNS]
 class Traffic(NamedTuple):
     requests: int
     # In order of time, the first request to each host or bare address (`target`), and its `site`. Beside it, whether
-    # the proxy `allowed` or `denied` any request to it, and the least and greatest of its clients.
+    # the proxy `allowed` or `denied` any request to it, the least and greatest of its clients, and its `crowd`: one of
+    # 64 bits for each client that it was allowed to, which tells few from many in bounded memory.
     firsts: pl.DataFrame
     refusals: pl.DataFrame  # client, target, time
 
@@ -46,7 +47,9 @@ def _asked(requests: pl.DataFrame) -> pl.DataFrame:
 def _firsts(asked: pl.DataFrame) -> pl.DataFrame:
     outcome = pl.col("outcome")
     flags = {"allowed": outcome == "allowed", "denied": outcome == "denied"}
-    return detached(with_sites(_merge(asked.with_columns(**flags, least_client="client", greatest_client="client"))))
+    bit = pl.lit(2, pl.UInt64).pow((pl.col("client").hash() % 64).cast(pl.UInt32))
+    rows = asked.with_columns(**flags, least_client="client", greatest_client="client", crowd=bit * flags["allowed"])
+    return detached(with_sites(_merge(rows)))
 
 
 def _merge(rows: pl.DataFrame) -> pl.DataFrame:
@@ -54,10 +57,11 @@ def _merge(rows: pl.DataFrame) -> pl.DataFrame:
         rows.sort("time", maintain_order=True)
         .group_by("target")
         .agg(
-            pl.exclude("allowed", "denied", "least_client", "greatest_client").first(),
+            pl.exclude("allowed", "denied", "least_client", "greatest_client", "crowd").first(),
             pl.col("allowed", "denied").any(),
             pl.col("least_client").min(),
             pl.col("greatest_client").max(),
+            pl.col("crowd").bitwise_or(),
         )
     )
 
