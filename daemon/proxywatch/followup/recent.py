@@ -37,7 +37,8 @@ Visits = NDArray[np.void]
 # Segments start small and double, so that a new state soon knows which sites are ordinary.
 FIRST_SEGMENT = 1 << 12
 FULL_SEGMENT = 1 << 17
-MAX_UNSETTLED_SEGMENTS = 16
+# Ranking judges all of these at once, so this bounds its memory. It is half an hour at 300 lines a second.
+MAX_UNSETTLED = 4 * FULL_SEGMENT
 # A tunnel is logged when it closes, so visits turn up this long after they started.
 LATENESS = HOUR
 # On a quiet log a segment ends after a week: once this many visits say so, since one may be misdated.
@@ -131,7 +132,8 @@ class Recent:
         oldest, *later = self.unsettled()
         # A low quantile waits for a source that lags behind the others.
         reached = np.quantile(self.open.visits["start"][-2000:], 0.05, method="lower")
-        if later and (len(later) >= MAX_UNSETTLED_SEGMENTS or reached >= oldest.span()[1] + LATENESS):
+        crowded = sum(len(segment.visits) for segment in later) >= MAX_UNSETTLED - FULL_SEGMENT
+        if later and (crowded or reached >= oldest.span()[1] + LATENESS):
             return oldest
         return None
 
