@@ -1,6 +1,8 @@
+import gc
 import sqlite3
 import tempfile
 import time
+import weakref
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
@@ -140,3 +142,16 @@ def test_personal_data_expires_and_the_state_stops_growing(site):
     assert b"guest159" in stored
     for personal in (b"leaver", b"10.7.7.7", b"mp3fine2", b"guest40", b"site40x"):
         assert personal not in stored
+
+
+def test_reload_frees_the_old_caches_without_the_garbage_collector(site):
+    with closing(State(site.config.state_dir, write=True)) as state:
+        engine = Engine(state, Rules.load(site.config))
+        engine.process(batch_of([tmg(0, "mp3fine.example")]))
+        old_rules = weakref.ref(engine.rules)
+        gc.disable()
+        try:
+            engine.use(Rules.load(site.config))
+            assert old_rules() is None
+        finally:
+            gc.enable()

@@ -1,6 +1,7 @@
 """Works out facts once for each distinct value, and gives them to every row that has it."""
 
 from collections.abc import Callable
+from weakref import WeakMethod
 
 import numpy as np
 import polars as pl
@@ -11,14 +12,15 @@ _MOST_REMEMBERED = 1 << 19  # and the most rows that a call may have
 
 
 class Memo:
-    """`learn` takes the first row of each value that isn't remembered, and returns a row of facts for each.
+    """The method `learn` takes the first row of each value that isn't remembered, and returns facts for each.
 
     It is a cache with one value to a slot, so `learn` may be asked about a value again and must then say the same.
     """
 
     def __init__(self, keys: list[str], learn: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
         self._keys = keys
-        self._learn = learn
+        # Its owner holds this memo. A cycle would keep both, and their megabytes, long after a reload.
+        self._learn = WeakMethod(learn)
         self._forget()
 
     def _forget(self) -> None:
@@ -38,7 +40,9 @@ class Memo:
             in_order = np.argsort(firsts)
             firsts, known = unknown[firsts[in_order]], len(self._facts)
             places[unknown] = known + np.argsort(in_order)[which]
-            learnt = self._learn(rows[firsts])
+            learn = self._learn()
+            assert learn
+            learnt = learn(rows[firsts])
             self._facts = self._facts.extend(learnt) if known else learnt
             self._hashes[known : known + len(firsts)] = hashes[firsts]
             self._places[slots[firsts]] = places[firsts]
