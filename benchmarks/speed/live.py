@@ -102,7 +102,7 @@ def idle() -> None:
 
 
 def soak() -> None:
-    config = fresh_site(campus(format="squid"))
+    config = fresh_site(campus(format="squid"), name="soak")
     with daemon(config) as process:
         proxy = Proxy(config)
         for period in range(1, 61):

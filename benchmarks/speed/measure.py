@@ -48,15 +48,15 @@ def show(what: str, figure: str) -> None:
 
 @cache
 def _model(campus: Path) -> Path:
-    folder = WORK / f"model-{campus.name}"
+    folder = WORK / f"model-{campus.name}-{os.getpid()}"
     shutil.rmtree(folder, ignore_errors=True)
     timed(PROXYWATCH, "train", "--config", write_config(folder, logs_of(campus)[0], campus))
     return folder / "model.npz"
 
 
-def fresh_site(campus: Path, source: Path | None = None, **settings: object) -> Path:
+def fresh_site(campus: Path, source: Path | None = None, name: str = "site", **settings: object) -> Path:
     """Returns a config with no state, and a model trained on the campus's first day."""
-    folder = WORK / "site"
+    folder = WORK / name
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "logs").mkdir(parents=True)
     with socket.socket() as probe:
