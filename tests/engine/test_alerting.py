@@ -131,7 +131,7 @@ def test_one_clients_flood_of_names_is_capped_and_counted_and_blinds_nobody(tmp_
     clients = [client for (client,) in summary(site, "client")]
     assert clients.count("10.6.6.6") == alert_rules.MAX_MODEL_ALERTS_PER_WINDOW
     assert "10.0.0.7" in clients
-    assert "mp3fine2.example" in site.proposals()
+    assert list(site.proposals()) == ["mp3fine2.example"]
     assert site.status()["over_limits"] > 4000
 
 

@@ -177,3 +177,9 @@ def test_proposal_is_withdrawn_once_the_proxy_refuses_the_site(site):
 def test_person_who_reloads_a_refused_page_still_has_a_window(site):
     site.replay([*(tmg(minute * 60, LISTED, denied=True) for minute in range(7)), *evasion(420, MIRROR)])
     assert MIRROR in site.proposals()
+
+
+def test_window_ends_on_time_after_a_history_from_many_years_before(site):
+    site.replay(everyday_use(-15 * 365 * DAY, "news.example", 50))
+    site.replay([tmg(0, LISTED), tmg(60, MIRROR), tmg(3600, "mp3fine3.example")])
+    assert list(site.proposals()) == [MIRROR]

@@ -27,7 +27,7 @@ from proxywatch.times import milliseconds
 LIMITS = {
     "model_alerts": "one client raised too many model alerts in a window; the rest were dropped",
     "windows": "one client opened too many windows in an hour; the rest were not opened",
-    "window_sites": "one window held too many sites; the rest were left out of the evidence",
+    "window_sites": "one client's windows held too many sites in an hour, and were left out of the evidence",
 }
 
 

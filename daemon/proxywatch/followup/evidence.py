@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from proxywatch.followup.recent import MINUTE, PART
+from proxywatch.followup.recent import HOUR, MINUTE, PART
 from proxywatch.followup.standing import client_bit
 from proxywatch.followup.timeline import Timeline
 
-MAX_SITES_PER_WINDOW = 300
+# Past this the client is a program or a whole network, and what it visits says nothing of any one trigger.
+MAX_SITES_PER_CLIENT_HOUR = 2000
 SEARCH_ENGINES = (
     "google.*", "bing.com", "duckduckgo.com", "yahoo.*", "yandex.*", "ya.ru", "baidu.com", "naver.com", "seznam.cz",
     "ecosia.org", "qwant.com", "startpage.com", "brave.com", "ask.com",
@@ -63,7 +64,7 @@ def gather_evidence(
             requests=pl.len(),
         )
     )
-    kept = found.filter(pl.int_range(pl.len()).over(window) < MAX_SITES_PER_WINDOW)
+    kept = found.filter(pl.len().over("client", pl.col("start") // HOUR) <= MAX_SITES_PER_CLIENT_HOUR)
     client, start = kept["client"].to_numpy(), kept["start"].to_numpy()
     here = timeline.index_of(client, start)
     at_trigger = np.minimum(timeline.index_of(client, kept["trigger_start"].to_numpy()), len(visits) - 1)

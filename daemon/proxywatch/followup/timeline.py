@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.followup.recent import MINUTE, PAGE, PART, SECOND, VISIT, WITHIN, Stretch, Visits, select
+from proxywatch.followup.recent import DAY, MINUTE, PAGE, PART, SECOND, VISIT, WITHIN, Stretch, Visits, select
 
 # A page's parts follow one another more closely than this.
 PAUSE = 2500
@@ -15,27 +15,28 @@ _LONGEST_PAUSE = 10 * MINUTE
 # No person asks again in this many different minutes of the span without getting anything.
 RETRY_MINUTES, RETRY_SPAN = 5, 30 * MINUTE
 
-_TIME_BITS = 38  # eight years of milliseconds, leaving 25 bits for the client
+# A key holds 139 years of milliseconds, and tells apart any two million clients in a row.
+_TIME_BITS, _CLIENTS = 42, 1 << 21
 
 
 class Timeline:
     def __init__(self, visits: Visits, around: int) -> None:
         """`around` is any time near the visits'."""
         self._epoch = around - (1 << _TIME_BITS - 1)
-        self._first_client = int(visits["client"].min())
-        keys = self._key(visits["client"], visits["start"])
+        keys = self.key(visits["client"], visits["start"])
         self.positions = np.argsort(keys, kind="stable")
         self._keys = keys[self.positions]
         self.visits = select(visits, self.positions)
 
-    def _key(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:
-        offset = np.clip(start - self._epoch, 0, (1 << _TIME_BITS) - 1)
-        keys: NDArray[np.int64] = ((client.astype(np.int64) - self._first_client) << _TIME_BITS) + offset
+    def key(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:
+        """Orders by client and then by time. The keys of two clients are at least a day apart."""
+        offset = np.clip(start - self._epoch, 0, (1 << _TIME_BITS) - 1 - DAY)
+        keys: NDArray[np.int64] = ((client.astype(np.int64) & (_CLIENTS - 1)) << _TIME_BITS) + offset
         return keys
 
     def index_of(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.intp]:
         """Returns where each client's first visit at or after each time is, or would be."""
-        return np.searchsorted(self._keys, self._key(client, start))
+        return np.searchsorted(self._keys, self.key(client, start))
 
     def just_before(self, index: int, span: int) -> slice:
         """Returns the places of the client's visits in the span up to this one, itself included."""

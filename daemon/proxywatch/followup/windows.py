@@ -1,13 +1,16 @@
 """Which visits open a window, and which visits fall inside one."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from proxywatch.followup.recent import HOUR, MINUTE, PAGE, PART, WITHIN
 from proxywatch.followup.standing import WIDE_USE_CLIENTS, client_bit, is_background, outside_clients
-from proxywatch.followup.timeline import RETRY_MINUTES, RETRY_SPAN
+from proxywatch.followup.timeline import RETRY_MINUTES, RETRY_SPAN, Timeline
 
 MAX_WINDOWS_PER_CLIENT_HOUR = 60
 
+Numbers = NDArray[np.integer]
 Cause = pl.Enum(["listed", "refused", "model"])
 TRIGGER = pl.Schema({"client": pl.UInt32(), "site": pl.UInt32(), "start": pl.Int64(), "cause": Cause})
 
@@ -80,38 +83,48 @@ def _mark_retries(suspects: pl.DataFrame) -> pl.DataFrame:
 
 
 def inside_windows(
-    visits: pl.DataFrame, triggers: pl.DataFrame, peers: pl.DataFrame, before: int, after: int
+    visits: pl.DataFrame, triggers: pl.DataFrame, peers: pl.DataFrame, timeline: Timeline, before: int, after: int
 ) -> pl.DataFrame:
     """Returns the visits that are in a window, each with its trigger: the last one before it, or else the next.
 
     `peers` pairs a trigger's client with those that may be the same person: the same address, with or without a user.
     """
-    windows = (
-        triggers.unique(["client", "site", "start"], keep="first", maintain_order=True)
-        .select("client", "cause", trigger_site="site", trigger_start="start")
-        .with_row_index("order")
-        .join(peers, "client")
-        .drop("client")
-        .rename({"peer": "client"})
-        .with_columns(
-            hour=pl.int_ranges(
-                (pl.col("trigger_start") - before) // HOUR, (pl.col("trigger_start") + after) // HOUR + 1
-            )
-        )
-        .explode("hour", empty_as_null=False)
+    windows = triggers.join(peers, "client", maintain_order="left").select(
+        "cause", client="peer", trigger_site="site", trigger_start="start"
     )
-    delay = pl.col("start") - pl.col("trigger_start")
-    # A window is no evidence against the site that opened it, unless a model's alert on that visit did.
-    own = pl.col("site") == pl.col("trigger_site")
-    accuses_itself = pl.col("alerted") & ~pl.col("listed") & ~pl.col("inferred") & (delay == 0)
-    pairs = (
-        visits.lazy()
-        .select("row", "client", "site", "start", "alerted", "listed", "inferred", hour=pl.col("start") // HOUR)
-        .join(windows.lazy(), ["client", "hour"])
-        .filter(delay.is_between(-before, after) & (~own | accuses_itself))
-        .sort("row", own, delay < 0, pl.col("cause") == "model", delay.abs(), "order")
-        .unique("row", keep="first", maintain_order=True)
-        .select("row", "trigger_site", "trigger_start", "cause")
-        .collect()
-    )
-    return visits[pairs["row"]].hstack(pairs.drop("row"))
+    windows = windows.with_columns(key=timeline.key(windows["client"].to_numpy(), windows["trigger_start"].to_numpy()))
+    windows = windows.sort(pl.col("cause") == "model", "key", maintain_order=True)
+    visits = visits.filter(pl.col("client").is_in(windows["client"].implode()))
+    keys, sites = timeline.key(visits["client"].to_numpy(), visits["start"].to_numpy()), visits["site"].to_numpy()
+    window_keys, window_sites = windows["key"].to_numpy(), windows["trigger_site"].to_numpy()
+    by_lists = int((windows["cause"] != "model").sum())
+
+    chosen = np.full(len(visits), -1)
+    for reach, forwards in ((after, False), (before, True)):
+        for kind in (slice(0, by_lists), slice(by_lists, len(windows))):
+            found = _nearest(window_keys[kind], window_sites[kind], keys, sites, reach, forwards)
+            chosen = np.where((chosen < 0) & (found >= 0), kind.start + found, chosen)
+    places = pl.Series(chosen).replace(-1, None)
+    inside = visits.hstack([column.gather(places) for column in windows.drop("client", "key")])
+    # A window is no evidence against the site that opened it, unless a model's alert on that very visit did.
+    accuses_itself = pl.col("cause").is_null() & pl.col("alerted") & ~pl.col("listed") & ~pl.col("inferred")
+    own = {"trigger_site": pl.col("site"), "trigger_start": pl.col("start"), "cause": pl.lit("model", Cause)}
+    return inside.with_columns(
+        pl.when(accuses_itself).then(value).otherwise(name).alias(name) for name, value in own.items()
+    ).drop_nulls("cause")
+
+
+def _nearest(
+    trigger_keys: Numbers, trigger_sites: Numbers, keys: Numbers, sites: Numbers, reach: int, forwards: bool
+) -> Numbers:
+    """Returns for each visit the place of the nearest trigger within reach that is on another site, or -1."""
+    if not (count := len(trigger_keys)):
+        return np.full(len(keys), -1)
+    place = np.searchsorted(trigger_keys, keys, "right") - (not forwards)
+    # Triggers on one site often come in runs, and a visit to that site has to look past the whole run.
+    runs = np.cumsum(np.diff(trigger_sites, prepend=trigger_sites[0]) != 0)
+    past_run = np.searchsorted(runs, runs, "right") if forwards else np.searchsorted(runs, runs) - 1
+    held = place.clip(0, count - 1)
+    place = np.where((place == held) & (trigger_sites[held] == sites), past_run[held], place)
+    held = place.clip(0, count - 1)
+    return np.where((place == held) & (np.abs(trigger_keys[held] - keys) <= reach), place, -1)

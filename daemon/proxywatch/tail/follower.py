@@ -25,7 +25,7 @@ HALF_LINE_PATIENCE = 60.0
 _GZIP_PATIENCE = 0.5
 _MOST_RESCANS = 3
 # Scanning gets one part in this many of the time, however many files match.
-_SCAN_SHARE = 400
+_SCAN_SHARE = 500
 
 
 class Follower:
