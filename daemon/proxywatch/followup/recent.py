@@ -166,7 +166,8 @@ _AS_BYTES = np.dtype((np.void, VISIT.itemsize))
 
 
 def select(visits: Visits, positions: NDArray[np.intp]) -> Visits:
-    return visits.view(_AS_BYTES).take(positions).view(VISIT)
+    chosen: Visits = visits.view(_AS_BYTES).take(positions).view(VISIT)
+    return chosen
 
 
 def joined(parts: list[Visits]) -> Visits:

@@ -60,7 +60,8 @@ class Daemon:
         self._metrics = Metrics()
         self._vitals = Vitals(engine, self._metrics)
         self._training = SelfTraining(config_file, engine, self._metrics)
-        self._next_ranking = self._ranking_took = 0.0
+        self._next_ranking, self._ranking_took = time.monotonic() - _RANKING_SAVED_UP, 0.0
+        self._catching_up = False
 
     def run(self) -> None:
         with ExitStack() as stack:
@@ -93,7 +94,9 @@ class Daemon:
             self._take_batch(_FIRST_LOOK_PATIENCE)
 
     def _take_batch(self, timeout: float) -> None:
-        if batch := self._sources.next(timeout):
+        batch = self._sources.next(timeout)
+        self._catching_up = bool(batch and batch.more)
+        if batch:
             outcome = self._persist(lambda: self._engine.process(batch))
             self._persist(self._engine.deliver)
             self._metrics.count(batch, outcome)
@@ -105,7 +108,9 @@ class Daemon:
             self._reloader.reload_all()
         while reloaded := self._reloader.result():
             self._apply(reloaded)
-        if self._engine.proposals_are_stale and time.monotonic() >= self._next_ranking:
+        # What was saved up is for the end of a backlog, and not for each batch of it.
+        due = self._next_ranking + _RANKING_SAVED_UP * self._catching_up
+        if self._engine.proposals_are_stale and time.monotonic() >= due:
             started = time.monotonic()
             self._persist(self._engine.propose)
             self._ranking_took = time.monotonic() - started

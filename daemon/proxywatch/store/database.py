@@ -51,7 +51,9 @@ class Database:
                 self.sql.executescript(_WRITING)
 
     def _connect(self, mode: str) -> sqlite3.Connection:
-        return sqlite3.connect(f"{self.path.absolute().as_uri()}?mode={mode}", 10, isolation_level=None, uri=True)
+        return sqlite3.connect(
+            f"{self.path.absolute().as_uri()}?mode={mode}", timeout=10, isolation_level=None, uri=True
+        )
 
     def _create(self) -> None:
         """Builds the file under another name, so that one which is empty or lacks its tables is surely damaged."""

@@ -27,7 +27,7 @@ class Inputs:
 
     @property
     def starts(self) -> Integers:
-        return np.cumsum(self.lengths) - self.lengths
+        return np.asarray(np.cumsum(self.lengths) - self.lengths)
 
     def take(self, rows: Integers) -> "Inputs":
         lengths = self.lengths[rows]

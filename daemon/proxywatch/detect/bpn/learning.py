@@ -111,7 +111,7 @@ def _paces(network: Network, examples: Examples) -> Floats:
     paces[:, : network.hidden] = _HIDDEN_PACE
     ordinary = counts(0)
     for category in np.unique(examples.classes[examples.classes > 0]):
-        seen = counts(category)
+        seen = counts(int(category))
         expected = ordinary * seen.sum() / ordinary.sum()
         lopsided = np.abs(np.log((seen + _SMOOTHING) / (expected + _SMOOTHING)))
         paces[:, network.hidden + category - 1] = lopsided + _LEAST_PACE

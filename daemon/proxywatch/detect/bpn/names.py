@@ -60,7 +60,7 @@ def _describe(
 
     def count(found: NDArray[np.bool_], most: int) -> Integers:
         places = np.flatnonzero(found)
-        return (places.searchsorted(label_end) - places.searchsorted(site_start)).clip(max=most)
+        return np.asarray(places.searchsorted(label_end) - places.searchsorted(site_start)).clip(max=most)
 
     is_digit = (letters >= ord("0")) & (letters <= ord("9"))
     suffix, length = text_from(label_end), np.minimum(label_end - site_start, 30)

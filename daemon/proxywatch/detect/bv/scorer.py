@@ -28,7 +28,7 @@ class Normal:
 
     def strangeness(self, requests: pl.DataFrame, unmatched: float = UNMATCHED) -> Values:
         scaled = scale(measure(requests, self.features, self.usual_ports), self.features)
-        return self.detectors.strangeness(self.grid.place(scaled), unmatched) + self.grid.overshoot(scaled)
+        return np.asarray(self.detectors.strangeness(self.grid.place(scaled), unmatched) + self.grid.overshoot(scaled))
 
     def describe(self, requests: pl.DataFrame) -> list[str]:
         values = measure(requests, self.features, self.usual_ports)
@@ -39,7 +39,7 @@ class Normal:
         return [self._describe_one(*parts) for parts in each]
 
     def _describe_one(self, request: dict[str, object], values: Values, gaps: Values, typical: Values) -> str:
-        outside = gaps >= max(_LEAST_GAP, _LEAST_SHARE * gaps.max())
+        outside = gaps >= max(_LEAST_GAP, _LEAST_SHARE * float(gaps.max()))
         amounts, had, lacked = [], [], []
         for at, name in enumerate(self.features):
             feature = FEATURES[name]
