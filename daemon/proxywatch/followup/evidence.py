@@ -30,7 +30,7 @@ def tally_sites(visits: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
         .with_columns(early_bit=pl.when(pl.col("start") >= pl.col("suspected_at")).then(0).otherwise("bit"))
         .group_by("site")
         .agg(
-            pl.col("refused", "inside", "downloaded").sum(),
+            pl.col("refused", "inside").sum(),
             pl.col("refused_at").max(),
             pl.col("suspected_at").first(),
             opened=pl.col("surely_opened").sum(),
@@ -65,15 +65,10 @@ def gather_evidence(
         )
     )
     kept = found.filter(pl.len().over("client", pl.col("start") // HOUR) <= MAX_SITES_PER_CLIENT_HOUR)
-    client, start = kept["client"].to_numpy(), kept["start"].to_numpy()
-    here = timeline.index_of(client, start)
-    at_trigger = np.minimum(timeline.index_of(client, kept["trigger_start"].to_numpy()), len(visits) - 1)
     is_search = pl.col("opened") & pl.col("site").is_in(search_sites.implode())
     searches = visits.filter(is_search).select("client", searched_at="start")
-    described = kept.with_columns(
-        parts=timeline.parts_after(client, start),
-        pages_between=(visits["burst"].gather(here) - visits["burst"].gather(at_trigger)).abs(),
-    ).sort("start", maintain_order=True)
+    parts = timeline.parts_after(kept["client"].to_numpy(), kept["start"].to_numpy())
+    described = kept.with_columns(parts=parts).sort("start", maintain_order=True)
     described = described.join_asof(
         searches.sort("searched_at"),
         left_on="start",

@@ -68,7 +68,6 @@ def with_hindsight(stretch: Stretch) -> tuple[Timeline, pl.DataFrame]:
         {
             **column,
             "pause": pause,
-            "burst": burst,
             "opened": led | said,
             "surely_opened": led | (said & ((column["sign"] == WITHIN) | (pause > INSTANT))),
             "settled": timeline.positions < stretch.focus.start,

@@ -95,12 +95,12 @@ def add_tallies(state: State, tallies: pl.DataFrame) -> None:
     sql = """
         UPDATE sites SET
             requests = requests + ?, opened = opened + ?, refused = refused + ?, inside = inside + ?,
-            downloaded = downloaded + ?, first_seen = coalesce(first_seen, ?), last_seen = max(last_seen, ?),
+            first_seen = coalesce(first_seen, ?), last_seen = max(last_seen, ?),
             outside_clients = outside_clients | ?,
             early_clients = early_clients | iif(suspected_at IS NULL, ?, 0),
             suspected_at = coalesce(suspected_at, nullif(?, 0)), refused_at = max(refused_at, ?)
         WHERE id = ?"""
-    counts = "requests", "opened", "refused", "inside", "downloaded", "first_seen", "last_seen"
+    counts = "requests", "opened", "refused", "inside", "first_seen", "last_seen"
     execute_each(
         state,
         sql,

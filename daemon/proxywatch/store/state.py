@@ -25,7 +25,7 @@ FORMAT = Format(
             first_seen INTEGER, last_seen INTEGER NOT NULL, suspected_at INTEGER, flagged_at INTEGER,
             refused_at INTEGER NOT NULL DEFAULT 0,  -- when the proxy last refused one of its pages
             requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
-            inside INTEGER NOT NULL DEFAULT 0, downloaded INTEGER NOT NULL DEFAULT 0,
+            inside INTEGER NOT NULL DEFAULT 0,
             outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0  -- bit sets
         );
         CREATE INDEX flagged_sites ON sites (flagged_at) WHERE flagged_at IS NOT NULL;
@@ -60,7 +60,7 @@ FORMAT = Format(
             client INTEGER NOT NULL, trigger_site INTEGER NOT NULL, trigger_start INTEGER NOT NULL, cause TEXT NOT NULL,
             site INTEGER NOT NULL, destination INTEGER NOT NULL, start INTEGER NOT NULL, last INTEGER NOT NULL,
             requests INTEGER NOT NULL, downloaded INTEGER NOT NULL, opened INTEGER NOT NULL, inferred INTEGER NOT NULL,
-            pause INTEGER NOT NULL, parts INTEGER NOT NULL, pages_between INTEGER NOT NULL, searched_at INTEGER,
+            pause INTEGER NOT NULL, parts INTEGER NOT NULL, searched_at INTEGER,
             candidate INTEGER NOT NULL,  -- or else it is kept only for the window's timeline
             provisional INTEGER NOT NULL  -- from visits that have yet to settle
         );

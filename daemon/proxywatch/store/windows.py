@@ -22,7 +22,6 @@ EVIDENCE = pl.Schema(
         "inferred": pl.Boolean,
         "pause": pl.Int64,
         "parts": pl.Int64,
-        "pages_between": pl.Int64,
         "searched_at": pl.Int64,
     }
 )
@@ -60,7 +59,7 @@ def read_evidence(state: State, since: int, download: int) -> pl.DataFrame:
     """Returns the evidence on each site that someone opened in a window, or fetched `download` bytes from."""
     sql = """
         SELECT site, address || ' ' || user, host, ip, name, trigger_start, cause, start, last,
-            e.requests, e.downloaded, e.opened, inferred, pause, parts, pages_between, searched_at
+            e.requests, e.downloaded, e.opened, inferred, pause, parts, searched_at
         FROM evidence e
         JOIN clients ON clients.id = client
         JOIN sites ON sites.id = trigger_site

@@ -31,13 +31,13 @@ CREATE TABLE evidence (  -- one site in one window
             client INTEGER NOT NULL, trigger_site INTEGER NOT NULL, trigger_start INTEGER NOT NULL, cause TEXT NOT NULL,
             site INTEGER NOT NULL, destination INTEGER NOT NULL, start INTEGER NOT NULL, last INTEGER NOT NULL,
             requests INTEGER NOT NULL, downloaded INTEGER NOT NULL, opened INTEGER NOT NULL, inferred INTEGER NOT NULL,
-            pause INTEGER NOT NULL, parts INTEGER NOT NULL, pages_between INTEGER NOT NULL, searched_at INTEGER,
+            pause INTEGER NOT NULL, parts INTEGER NOT NULL, searched_at INTEGER,
             candidate INTEGER NOT NULL,  -- or else it is kept only for the window's timeline
             provisional INTEGER NOT NULL  -- from visits that have yet to settle
         );
-INSERT INTO "evidence" VALUES(1,1,1788825600000,'listed',2,2,1788825630000,1788825630000,1,20000,1,0,30000,0,1,NULL,1,1);
-INSERT INTO "evidence" VALUES(1,1,1788825600000,'listed',3,3,1788825660000,1788825660000,1,20000,1,0,30000,0,2,NULL,1,1);
-INSERT INTO "evidence" VALUES(1,1,1788825600000,'listed',4,4,1788825690000,1788825690000,1,20000,1,0,30000,0,3,NULL,1,1);
+INSERT INTO "evidence" VALUES(1,1,1788825600000,'listed',2,2,1788825630000,1788825630000,1,20000,1,0,30000,0,NULL,1,1);
+INSERT INTO "evidence" VALUES(1,1,1788825600000,'listed',3,3,1788825660000,1788825660000,1,20000,1,0,30000,0,NULL,1,1);
+INSERT INTO "evidence" VALUES(1,1,1788825600000,'listed',4,4,1788825690000,1788825690000,1,20000,1,0,30000,0,NULL,1,1);
 CREATE TABLE malicious (  -- what the proxy refused as such; '' for no user
             hour INTEGER, client TEXT, user TEXT, site TEXT, category TEXT, times INTEGER NOT NULL,
             PRIMARY KEY (hour, client, user, site, category)
@@ -64,13 +64,12 @@ CREATE TABLE sites (
             first_seen INTEGER, last_seen INTEGER NOT NULL, suspected_at INTEGER, flagged_at INTEGER,
             refused_at INTEGER NOT NULL DEFAULT 0,  -- when the proxy last refused one of its pages
             requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
-            inside INTEGER NOT NULL DEFAULT 0, downloaded INTEGER NOT NULL DEFAULT 0,
-            outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0  -- bit sets
+            inside INTEGER NOT NULL DEFAULT 0, outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0  -- bit sets
         );
-INSERT INTO "sites" VALUES(1,'mp3fine.example',NULL,1788825600000,NULL,NULL,0,0,0,0,0,0,0,0);
-INSERT INTO "sites" VALUES(2,'mp3fine1.example',NULL,1788825630000,NULL,NULL,0,0,0,0,0,0,0,0);
-INSERT INTO "sites" VALUES(3,'mp3fine2.example',NULL,1788825660000,NULL,NULL,0,0,0,0,0,0,0,0);
-INSERT INTO "sites" VALUES(4,'mp3fine3.example',NULL,1788825690000,NULL,NULL,0,0,0,0,0,0,0,0);
+INSERT INTO "sites" VALUES(1,'mp3fine.example',NULL,1788825600000,NULL,NULL,0,0,0,0,0,0,0);
+INSERT INTO "sites" VALUES(2,'mp3fine1.example',NULL,1788825630000,NULL,NULL,0,0,0,0,0,0,0);
+INSERT INTO "sites" VALUES(3,'mp3fine2.example',NULL,1788825660000,NULL,NULL,0,0,0,0,0,0,0);
+INSERT INTO "sites" VALUES(4,'mp3fine3.example',NULL,1788825690000,NULL,NULL,0,0,0,0,0,0,0);
 CREATE TABLE triggers (
             client INTEGER NOT NULL, site INTEGER NOT NULL, start INTEGER NOT NULL, cause TEXT NOT NULL
         );
