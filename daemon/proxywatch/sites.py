@@ -5,6 +5,8 @@ from functools import cache, lru_cache
 import polars as pl
 from publicsuffixlist import PublicSuffixList
 
+from proxywatch.addresses import is_address
+
 
 @cache
 def _suffixes() -> PublicSuffixList:
@@ -15,6 +17,10 @@ def _suffixes() -> PublicSuffixList:
 def site_of(host: str) -> str:
     """Returns the registrable domain. A host that has none, such as `wpad` or `github.io`, is its own site."""
     return _suffixes().privatesuffix(host) or host
+
+
+def site_or_address(name: str) -> str:
+    return name if is_address(name) else site_of(name)
 
 
 def is_public_suffix(name: str) -> bool:

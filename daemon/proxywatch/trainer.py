@@ -19,7 +19,7 @@ from proxywatch.detect.training.site import Outcome, train_site
 from proxywatch.detect.training.traffic import summarise_traffic
 from proxywatch.errors import InputError
 from proxywatch.logs.tally import Tally
-from proxywatch.store.decisions import read_decisions
+from proxywatch.store.decisions import approvals, read_decisions
 from proxywatch.tail.find import find_files
 from proxywatch.tail.finished import read_finished
 
@@ -70,8 +70,7 @@ def train(
 
 def _verdicts(state_dir: Path) -> Verdicts:
     decisions = read_decisions(state_dir)
-    approved = {each.target: each.category or "approved" for each in decisions if each.verdict == "approved"}
-    return Verdicts(approved, [each.target for each in decisions if each.verdict != "approved"])
+    return Verdicts(approvals(decisions), [each.target for each in decisions if each.verdict != "approved"])
 
 
 def _read(

@@ -11,8 +11,7 @@ import typer
 
 from proxywatch.config.load import load_config
 from proxywatch.errors import InputError
-from proxywatch.review.pending import pending_proposals
-from proxywatch.store.state import reading
+from proxywatch.review.pending import read_pending
 from proxywatch.units import as_confidence, counted
 
 _CONFIG = """\
@@ -74,11 +73,10 @@ def _show(folder: Path) -> None:
     for alert in map(json.loads, config.alert_log.read_text().splitlines()):
         _print_entry(f"{alert['time']}  {alert['severity']}  {alert['client']} -> {alert['host']}", alert["reason"])
     print(f"\n{counted(result.proposals, 'proposal')} for the blocklist, from the minutes around an alert:")
-    with reading(config.state_dir) as state:
-        for proposal in pending_proposals(state, config):
-            seen_as = ", ".join([*proposal["hosts"], *proposal["addresses"]])
-            confidence = as_confidence(proposal["confidence"])
-            _print_entry(f"{proposal['target']}  confidence {confidence}  ({seen_as})", proposal["reason"])
+    for proposal in read_pending(config):
+        seen_as = ", ".join([*proposal["hosts"], *proposal["addresses"]])
+        confidence = as_confidence(proposal["confidence"])
+        _print_entry(f"{proposal['target']}  confidence {confidence}  ({seen_as})", proposal["reason"])
     command = sys.argv[0] if sys.argv[0].startswith(".") else "proxywatch"
     print(_NEXT.format(config=textwrap.indent(_CONFIG, "    "), command=command))
 

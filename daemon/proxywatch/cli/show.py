@@ -23,7 +23,8 @@ def show(
     windows: Annotated[int, typer.Option(min=0, metavar="N", help="How many windows to show.")] = 3,
 ) -> None:
     """Tell a proposal's story: the trigger, the window, who went there and why it is suspect."""
-    from proxywatch.review.names import read_destination, site_or_address
+    from proxywatch.review.names import read_destination
+    from proxywatch.sites import site_or_address
 
     settings, name, terminal = required_config(config), read_destination(target), Terminal()
     history = decision_history(settings.state_dir)

@@ -2,11 +2,10 @@
 
 import polars as pl
 
-from proxywatch.addresses import is_address
 from proxywatch.engine.memo import Memo
 from proxywatch.engine.rules import Rules
 from proxywatch.followup.recent import PAGE, PART, UNKNOWN, WITHIN
-from proxywatch.sites import site_of
+from proxywatch.sites import site_or_address
 from proxywatch.store import catalog
 from proxywatch.store.frames import insert_numbered
 from proxywatch.store.state import State
@@ -89,7 +88,7 @@ class Intake:
 
     def _learn_names(self, firsts: pl.DataFrame) -> pl.DataFrame:
         names = firsts["name"].to_list()
-        sites = pl.Series("site", [name and (name if is_address(name) else site_of(name)) for name in names], pl.String)
+        sites = pl.Series("site", [name and site_or_address(name) for name in names], pl.String)
         site_ids = catalog.site_ids(self._state, sites, firsts["start"])
         return _with_listing(self._rules.lists.match(firsts["name"])).hstack([sites, site_ids.alias("site_id")])
 

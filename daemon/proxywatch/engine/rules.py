@@ -8,7 +8,7 @@ from proxywatch.config.schema import Config
 from proxywatch.detect.clients import IgnoredClients
 from proxywatch.detect.lists import Lists
 from proxywatch.detect.model import Model
-from proxywatch.store.decisions import Decision, read_decisions
+from proxywatch.store.decisions import Decision, approvals, read_decisions
 from proxywatch.times import milliseconds
 
 
@@ -33,9 +33,8 @@ class Rules:
     @cached_property
     def lists(self) -> Lists:
         """An approved target counts as listed, and an allowed one as allowlisted."""
-        approved = {one.target: one.category or "approved" for one in self.decisions if one.verdict == "approved"}
         allowed = [one.target for one in self.decisions if one.verdict == "allowed"]
-        return self.listed_in_files.with_entries(approved, allowed)
+        return self.listed_in_files.with_entries(approvals(self.decisions), allowed)
 
     @cached_property
     def rejected(self) -> list[str]:

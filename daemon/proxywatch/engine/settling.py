@@ -22,8 +22,8 @@ class Settled(NamedTuple):
 
 
 def settle(state: State, rules: Rules, recent: Recent, segments: list[Segment]) -> Settled:
-    stretch = recent.around(segments, RETRY_SPAN, rules.before + MINUTE)
-    timeline, visits = with_hindsight(stretch)
+    excerpt = recent.around(segments, RETRY_SPAN, rules.before + MINUTE)
+    timeline, visits = with_hindsight(excerpt)
     wide = in_wide_use(state.note("history_start"))
 
     suspects = suspicious(visits, catalog.flagged_sites(state))

@@ -87,7 +87,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Excerpt:
     """Segments to be judged, among the visits around them. The arrays are in the order of the log."""
 
     visits: Visits
@@ -145,14 +145,14 @@ class Recent:
     def between(self, low: int, high: int) -> Visits:
         return joined([_within(segment, low, high) for segment in self.segments])
 
-    def around(self, focus: list[Segment], before: int, after: int) -> Stretch:
+    def around(self, focus: list[Segment], before: int, after: int) -> Excerpt:
         spans = [segment.span() for segment in focus]
         low, high = min(low for low, _ in spans) - before, max(high for _, high in spans) + after
         earlier = [segment for segment in self.segments if segment.number < focus[0].number]
         past = [_within(segment, low, high) for segment in earlier]
         future = [_within(segment, low, high) for segment in self.segments if segment.number > focus[-1].number]
         first = sum(map(len, past))
-        return Stretch(
+        return Excerpt(
             joined([*past, *(segment.visits for segment in focus), *future]),
             slice(first, first + sum(len(segment.visits) for segment in focus)),
             min(max(low, earlier[0].span()[0]), spans[0][0]) if earlier else -(1 << 62),

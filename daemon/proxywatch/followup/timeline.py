@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.followup.recent import DAY, MINUTE, PAGE, PART, SECOND, VISIT, WITHIN, Stretch, Visits, select
+from proxywatch.followup.recent import DAY, MINUTE, PAGE, PART, SECOND, VISIT, WITHIN, Excerpt, Visits, select
 
 # A page's parts follow one another more closely than this.
 PAUSE = 2500
@@ -49,20 +49,20 @@ class Timeline:
         return self.index_of(client, start + _PARTS_LOAD_WITHIN) - self.index_of(client, start) - 1
 
 
-def with_hindsight(stretch: Stretch) -> tuple[Timeline, pl.DataFrame]:
+def with_hindsight(excerpt: Excerpt) -> tuple[Timeline, pl.DataFrame]:
     """Returns the visits in timeline order.
 
     A visit is `opened` if its site began a burst of requests, or the log says it is a page. HTML that follows
     another page at once may be a frame, so it is not `surely_opened`, which is what tallies count.
     """
-    timeline = Timeline(stretch.visits, stretch.middle)
+    timeline = Timeline(excerpt.visits, excerpt.middle)
     visits, pause = timeline.visits, timeline.pauses()
     column = {name: np.ascontiguousarray(visits[name]) for name in VISIT.names or ()}
     begins = pause >= PAUSE
     burst = np.cumsum(begins) - 1
     leader = np.flatnonzero(begins)[burst]
     led = (column["site"] == column["site"][leader]) & (column["sign"][leader] != PART)
-    led &= column["start"] >= stretch.known_from
+    led &= column["start"] >= excerpt.known_from
     said = (column["sign"] >= PAGE) & ~column["inferred"]
     return timeline, pl.DataFrame(
         {
@@ -70,7 +70,7 @@ def with_hindsight(stretch: Stretch) -> tuple[Timeline, pl.DataFrame]:
             "pause": pause,
             "opened": led | said,
             "surely_opened": led | (said & ((column["sign"] == WITHIN) | (pause > INSTANT))),
-            "settled": timeline.positions < stretch.focus.start,
-            "focus": (timeline.positions >= stretch.focus.start) & (timeline.positions < stretch.focus.stop),
+            "settled": timeline.positions < excerpt.focus.start,
+            "focus": (timeline.positions >= excerpt.focus.start) & (timeline.positions < excerpt.focus.stop),
         }
     )

@@ -13,7 +13,7 @@ from proxywatch.errors import InputError
 from proxywatch.followup.targets import is_shared
 from proxywatch.review.allowlist import Allowlist
 from proxywatch.review.coverage import covers
-from proxywatch.review.names import site_or_address
+from proxywatch.sites import site_or_address
 from proxywatch.store.decisions import Decision, Verdict, decision_history, read_decisions, record_decisions
 from proxywatch.store.lookups import destinations_of, site_id
 from proxywatch.store.proposals import read_proposals

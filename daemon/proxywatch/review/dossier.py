@@ -11,8 +11,8 @@ from proxywatch.detect.model import Model
 from proxywatch.followup.standing import in_wide_use, is_background, outside_clients
 from proxywatch.review.coverage import covers
 from proxywatch.review.listings import Listing, listings_of
-from proxywatch.review.names import site_or_address
 from proxywatch.review.pending import pending_proposals
+from proxywatch.sites import site_or_address
 from proxywatch.store import catalog, lookups
 from proxywatch.store.decisions import Decision, read_decisions
 from proxywatch.store.proposals import Proposal, read_proposals

@@ -2,11 +2,9 @@
 
 import polars as pl
 
-from proxywatch.addresses import is_address
 from proxywatch.detect.entries import explain_unusable, read_destinations, read_entries
 from proxywatch.errors import InputError
 from proxywatch.hosts import canonical_host
-from proxywatch.sites import site_of
 
 
 def read_target(text: str) -> str:
@@ -29,7 +27,3 @@ def read_destination(text: str) -> str:
     if not (host or ip):
         raise InputError(f"{text!r} is not a host name or an address")
     return str(host or ip)
-
-
-def site_or_address(name: str) -> str:
-    return name if is_address(name) else site_of(name)

@@ -10,12 +10,12 @@ from proxywatch.config.schema import Config
 from proxywatch.followup.recent import DAY, HOUR
 from proxywatch.review.chart import chart_alerts
 from proxywatch.review.coverage import covers
-from proxywatch.review.names import site_or_address
 from proxywatch.review.pending import pending_proposals
 from proxywatch.review.priority import most_urgent
 from proxywatch.review.status import read_status
 from proxywatch.review.story import Subject, name_client, tell_stories
 from proxywatch.review.templates import render
+from proxywatch.sites import site_or_address
 from proxywatch.store import totals
 from proxywatch.store.decisions import Decision, read_decisions
 from proxywatch.store.proposals import Proposal

@@ -56,6 +56,11 @@ def decision_history(state_dir: Path) -> list[Decision]:
         return [Decision(*row[1:]) for row in database.sql.execute("SELECT * FROM decisions ORDER BY id")]
 
 
+def approvals(decisions: list[Decision]) -> dict[str, str]:
+    """Returns the category of each approved target."""
+    return {one.target: one.category or "approved" for one in decisions if one.verdict == "approved"}
+
+
 def read_decisions(state_dir: Path) -> list[Decision]:
     """Returns the decisions in force. An allowance lies over a target's approval or rejection, and comes after it."""
     verdicts: dict[str, Decision] = {}

@@ -1,13 +1,11 @@
 """Finished files, read on from their bookmarks. Unlike a follower, this stops at the first file it can't read."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from proxywatch.errors import InputError
 from proxywatch.logs.options import LogOptions
 from proxywatch.tail.chunk import ReplacedError
 from proxywatch.tail.file import LogFile
+from proxywatch.tail.finished import naming_errors, require_complete
 from proxywatch.tail.follower import MAX_OPEN_FILES
 from proxywatch.tail.look import Look, Loss
 from proxywatch.tail.reader import Reader
@@ -21,7 +19,7 @@ class Backlog:
         readers = {options: Reader(shelf, options, finished=True) for options in logs.values()}
         self._readers: dict[LogFile, Reader] = {}
         for path, options in logs.items():
-            with _reading(str(path)):
+            with naming_errors(path):
                 file = LogFile(str(path.absolute()), status := path.stat(), 0.0, unread=status.st_size)
                 file.open()
                 file.close()
@@ -33,7 +31,7 @@ class Backlog:
         look = Look()
         for file in self._files:
             if file.pending and not self.stopping:
-                with _reading(file.path):
+                with naming_errors(file.path):
                     self._read(file, wanted, look)
         look.again = any(file.pending for file in self._files)
         return look
@@ -46,8 +44,8 @@ class Backlog:
         except ReplacedError:
             file.start_over()  # it only began like another file
         if not file.pending:
-            if file.content and not (file.is_copy or file.content.complete):
-                raise InputError(f"{file.path} is a gzip file that has been cut short")
+            if file.content and not file.is_copy:
+                require_complete(file.content)
             if file.half_line:
                 look.losses.append(Loss("unfinished_line", file.path, file.half_line))
             file.close()
@@ -62,11 +60,3 @@ class Backlog:
     def close(self) -> None:
         for file in self._files:
             file.close()
-
-
-@contextmanager
-def _reading(path: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None

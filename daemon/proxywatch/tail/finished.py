@@ -1,7 +1,7 @@
 """Reads a finished file from top to bottom, remembering nothing."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from proxywatch.errors import InputError
@@ -15,12 +15,24 @@ from proxywatch.tail.lines import LEAST_READ
 
 def read_finished(path: Path, options: LogOptions, chunk_bytes: int = CHUNK_BYTES) -> Iterator[Chunk]:
     try:
-        with closing(open_content(path)) as content:
+        with naming_errors(path), closing(open_content(path)) as content:
             yield from _chunks(content, options, chunk_bytes)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except ReplacedError:
         raise InputError(f"{path} was truncated while it was being read") from None
+
+
+@contextmanager
+def naming_errors(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def require_complete(content: Content) -> None:
+    """For a file that has been read to its end."""
+    if not content.complete:
+        raise UnusableFileError(f"{content.path} is a gzip file that has been cut short")
 
 
 def _chunks(content: Content, options: LogOptions, chunk_bytes: int) -> Iterator[Chunk]:
@@ -28,8 +40,7 @@ def _chunks(content: Content, options: LogOptions, chunk_bytes: int) -> Iterator
     while isinstance(chunk := read_chunk(content, bookmark, options, chunk_bytes, final, finished=True), Chunk):
         yield chunk
         bookmark = chunk.after
-    if not content.complete:
-        raise UnusableFileError(f"{content.path} is a gzip file that has been cut short")
+    require_complete(content)
     if rest := content.read(bookmark.offset, LEAST_READ).rstrip(b"\0"):
         # Half a line: the parser says what is wrong with it.
         yield Chunk(parse(rest + b"\n", bookmark.context, options), bookmark, bookmark, b"", rest, False)
