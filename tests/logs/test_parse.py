@@ -1,6 +1,6 @@
 import pytest
 
-from proxywatch.logs.parse import MAX_LINE, REASONS
+from proxywatch.logs.reasons import MAX_LINE, REASONS
 from proxywatch.logs.request import REQUEST
 from tests.logs.samples import Visit, header, parsed, squid, through_syslog, w3c
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from proxywatch.logs import fields
 from proxywatch.logs.options import LogOptions
-from proxywatch.logs.parse import REASONS, parse
+from proxywatch.logs.parse import parse
+from proxywatch.logs.reasons import REASONS
 from proxywatch.logs.request import REQUEST
 from tests.logs.samples import TMG, Visit, combined, common, header, isa_native, parsed, squid, through_syslog, w3c
 

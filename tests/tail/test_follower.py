@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from proxywatch.logs.parse import MAX_LINE
+from proxywatch.logs.reasons import MAX_LINE
 from proxywatch.tail import content, file, follower
 from tests.support.lines import HEADER, append, compress, squid, tmg
 from tests.support.tailer import Tailer

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from proxywatch.engine.memo import Memo
+from proxywatch.columns import rows_at, where
 from proxywatch.engine.rules import Rules
 from proxywatch.followup.recent import PAGE, PART, UNKNOWN, WITHIN
+from proxywatch.memo import Memo
 from proxywatch.sites import site_or_address
 from proxywatch.store import catalog
 from proxywatch.store.frames import insert_numbered
@@ -40,14 +41,11 @@ _FROM_REFERER = [
 def browsing(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """Keeps the requests that tell where a watched client was going. A login challenge is followed by the real one."""
     goes_somewhere = pl.col("host").is_not_null() | pl.col("ip").is_not_null()
-    return (
-        rules.ignored.drop(requests)
-        .filter((pl.col("outcome") != "challenged") & goes_somewhere)
-        .with_columns(
-            start=pl.col("time").to_physical() - pl.col("duration_ms").fill_null(0),
-            allowed=pl.col("outcome") == "allowed",
-            refused=pl.col("outcome") == "denied",
-        )
+    watched = where(rules.ignored.drop(requests), (pl.col("outcome") != "challenged") & goes_somewhere)
+    return watched.with_columns_seq(
+        start=pl.col("time").to_physical() - pl.col("duration_ms").fill_null(0),
+        allowed=pl.col("outcome") == "allowed",
+        refused=pl.col("outcome") == "denied",
     )
 
 
@@ -57,44 +55,53 @@ class Intake:
     def __init__(self, state: State, rules: Rules) -> None:
         self._state = state
         self._rules = rules
-        self._clients = Memo(["client", "user"], self._learn_clients)
-        self._destinations = Memo(_DESTINATION, self._learn_destinations)
-        self._names = Memo(["name"], self._learn_names)
+        self._clients, self._destinations, self._names = Memo(), Memo(), Memo()
         self._new = _NOTHING_NEW
 
     def take(self, requests: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Returns the visits, and the `row`, scores and `news` of each that is the first to its destination."""
         self._new = _NOTHING_NEW
         rows = requests.with_row_index("row")
-        client = self._clients.facts(rows, "client_id")
-        own = self._destinations.facts(rows, "destination", "site_id", "listing", "allowlisted")
-        referer = self._referers(rows, "site_id", "listing")
-        return rows.hstack([*client, *own, *referer]).with_columns(_FROM_REFERER), self._new
+        client = self._clients.facts(rows["client", "user"], lambda firsts: self._learn_clients(rows, firsts))
+        own = self._of_destinations(rows, "destination", "site_id", "listing", "allowlisted")
+        referer = self._of_referers(rows, "site_id", "listing")
+        return rows.hstack([*client, *own, *referer]).with_columns_seq(_FROM_REFERER), self._new
 
     def describe(self, visits: pl.DataFrame) -> pl.DataFrame:
         """Adds the `site`, `listed_as` and `category`, the destination's `own_site` and `referer_allowlisted`."""
-        own = self._destinations.facts(visits, *_WORDS)
-        described = visits.hstack([*own, *self._referers(visits, *_WORDS, "allowlisted")])
+        own = self._of_destinations(visits, *_WORDS)
+        described = visits.hstack([*own, *self._of_referers(visits, *_WORDS, "allowlisted")])
         inferred = (pl.when("inferred").then(f"referer_{word}").otherwise(word).alias(word) for word in _WORDS)
-        return described.with_columns(*inferred, own_site="site")
+        return described.with_columns_seq(*inferred, own_site="site")
 
-    def _referers(self, rows: pl.DataFrame, *facts: str) -> list[pl.Series]:
-        names = pl.DataFrame({"name": rows["referer_host"], "start": rows["start"]})
-        return [column.alias(f"referer_{column.name}") for column in self._names.facts(names, *facts)]
+    def _of_destinations(self, rows: pl.DataFrame, *facts: str) -> pl.DataFrame:
+        return self._destinations.facts(
+            rows[_DESTINATION], lambda firsts: self._learn_destinations(rows_at(rows, firsts)), *facts
+        )
 
-    def _learn_clients(self, firsts: pl.DataFrame) -> pl.DataFrame:
-        clients = firsts.select(address="client", user=pl.col("user").fill_null(""), last_seen="start")
+    def _of_referers(self, rows: pl.DataFrame, *facts: str) -> list[pl.Series]:
+        found = self._of_names(rows["referer_host"], rows["start"], *facts)
+        return [column.alias(f"referer_{column.name}") for column in found]
+
+    def _of_names(self, names: pl.Series, starts: pl.Series, *facts: str) -> pl.DataFrame:
+        return self._names.facts(
+            names.to_frame(), lambda firsts: self._learn_names(names.gather(firsts), starts.gather(firsts)), *facts
+        )
+
+    def _learn_clients(self, rows: pl.DataFrame, firsts: pl.Series) -> pl.DataFrame:
+        clients = rows_at(rows, firsts).select_seq(
+            address="client", user=pl.col("user").fill_null(""), last_seen="start"
+        )
         return catalog.client_ids(self._state, clients).to_frame("client_id")
 
-    def _learn_names(self, firsts: pl.DataFrame) -> pl.DataFrame:
-        names = firsts["name"].to_list()
-        sites = pl.Series("site", [name and site_or_address(name) for name in names], pl.String)
-        site_ids = catalog.site_ids(self._state, sites, firsts["start"])
-        return _with_listing(self._rules.lists.match(firsts["name"])).hstack([sites, site_ids.alias("site_id")])
+    def _learn_names(self, names: pl.Series, starts: pl.Series) -> pl.DataFrame:
+        sites = pl.Series("site", [name and site_or_address(name) for name in names.to_list()], pl.String)
+        site_ids = catalog.site_ids(self._state, sites, starts)
+        return _with_listing(self._rules.lists.match(names)).hstack([sites, site_ids.alias("site_id")])
 
     def _learn_destinations(self, firsts: pl.DataFrame) -> pl.DataFrame:
-        names = pl.DataFrame({"name": firsts["host"].fill_null(firsts["ip"]), "start": firsts["start"]})
-        facts = self._names.facts(names, *_WORDS, "site_id", "listing", "allowlisted")
+        names = firsts["host"].fill_null(firsts["ip"])
+        facts = self._of_names(names, firsts["start"], *_WORDS, "site_id", "listing", "allowlisted")
         if self._rules.lists.has_addresses:
             # A destination is listed by its name or by its address, and allowlisted by either.
             by_ip = self._rules.lists.match(firsts["ip"])
@@ -103,7 +110,7 @@ class Intake:
                 pl.when(~allowlisted).then(facts[word].fill_null(by_ip[word])) for word in ("listed_as", "category")
             )
             facts = _with_listing(facts.with_columns(*listing, allowlisted))
-        return facts.hstack([self._register(firsts, names["name"]).alias("destination")])
+        return facts.hstack([self._register(firsts, names).alias("destination")])
 
     def _register(self, firsts: pl.DataFrame, names: pl.Series) -> pl.Series:
         """Returns the destinations' ids, having scored and stored those that are new."""

@@ -11,32 +11,30 @@ from proxywatch.logs.request import Outcome
 # How a log writes that it has no value.
 ABSENT = ("-", "")
 
-TEXT_FIELDS = (
-    "client",
-    "user",
-    "agent",
-    "method",
-    "url",
-    "stated_host",  # goes before the URL's host
-    "fallback_host",  # serves where the URL has none
-    "server",  # the address that the proxy connected to
-    "referer",
-    "mime",
-    "proxy_category",
-)
-NUMBER_FIELDS = ("status", "server_port", "uploaded", "downloaded", "duration_ms")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dialect:
     name: str
     fields: frozenset[str]
     # Takes `line` and `text`. Gives `line` and a text column for each field, for the lines in this dialect only.
     cut: Callable[[pl.DataFrame], pl.DataFrame]
-    # Adds `time`, `outcome`, `tunnel`, `routine` (no client's request) and `via_proxy` (the server is a proxy).
-    read: Callable[[pl.DataFrame, LogOptions], pl.DataFrame]
+    read_times: Callable[[pl.DataFrame, LogOptions], pl.Expr]
+    read_user: Callable[[str], str | None]
+    # These go by the fields. A `status` is a number by then, and `anonymous` says that there is no user.
+    outcome: Callable[[LogOptions], pl.Expr]
+    routine: pl.Expr  # no client's request
+    via_proxy: pl.Expr  # the server is another proxy
     # Whether a line whose URL names no host is routine, rather than a request that was broken off.
     needs_host: bool
+
+
+def given(field: str) -> pl.Expr:
+    return pl.all_horizontal(pl.col(field) != absent for absent in ABSENT).fill_null(False)
+
+
+def is_junk(written: pl.Expr, number: pl.Expr) -> pl.Expr:
+    """Whether a field that should hold a number, or a dash, holds something else."""
+    return ~pl.when(number.is_null()).then(written).str.contains(r"^-?[0-9]*$").fill_null(True)
 
 
 def outcome(challenged: pl.Expr, denied: pl.Expr, failed: pl.Expr) -> pl.Expr:

@@ -1,25 +1,28 @@
 """The logs of ISA Server and Forefront TMG: W3C, with tabs and a header, and native, with commas and none."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import polars as pl
 
-from proxywatch.distinct import per_value
+from proxywatch.columns import rows_at, where
 from proxywatch.logs import fields
-from proxywatch.logs.dialect import ABSENT, Dialect, in_utc, outcome
+from proxywatch.logs.dialect import Dialect, given, in_utc, outcome
 from proxywatch.logs.options import LogOptions
+from proxywatch.memo import Memo
 
 _CHALLENGED_IF_ANONYMOUS = [5, 12209]
 _DENIED = [12202, 12204, 12209, 12217, 12232, 12234, 12235]
-_NOBODY = ["anonymous", *ABSENT]
 _NOT_BROWSING = ["w3reverseproxy", "fwsrv"]
 _OTHER_PROXIES = ["upstream", "member"]
 
 _DATE = r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{4})"
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}"
+
+_DATES = Memo()
 
 # The first line of a firewall log that has no header: packet filter, ISA 2004 and later, ISA 2000.
 FIREWALL_LINE = (
@@ -54,10 +57,10 @@ def w3c(names: tuple[str, ...]) -> Dialect:
     fits = (cells.list.len() == count) | ((cells.list.len() == count + 1) & ((last == "") | (last == "\r")))
 
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
-        lines = lines.with_columns(cells=pl.col("text").str.split("\t"))
-        return lines.filter(fits).select("line", "log_date", **values)
+        lines = lines.with_columns_seq(cells=pl.col("text").str.split("\t"))
+        return where(lines, fits).select_seq("line", "log_date", **values)
 
-    return Dialect("W3C", frozenset(positions), cut, _read_in_utc, needs_host=False)
+    return _dialect("W3C", positions, cut, lambda found, _: in_utc(_read_times(found), "UTC"))
 
 
 def _headerless(name: str, names: tuple[str, ...]) -> Dialect:
@@ -65,9 +68,9 @@ def _headerless(name: str, names: tuple[str, ...]) -> Dialect:
     known = w3c(names)
 
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
-        return known.cut(lines.filter(pl.col("text").str.contains(shape)))
+        return known.cut(where(lines, pl.col("text").str.contains(shape)))
 
-    return Dialect(f"W3C without a header ({name})", known.fields, cut, known.read, needs_host=False)
+    return replace(known, name=f"W3C without a header ({name})", cut=cut)
 
 
 def _values(positions: Mapping[str, int]) -> dict[str, pl.Expr]:
@@ -110,27 +113,23 @@ def _cut_native(lines: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _read_in_utc(found: pl.DataFrame, _options: LogOptions) -> pl.DataFrame:
-    return _read(found, "UTC")
-
-
-def _read_in_local_time(found: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
-    return _read(found, options.timezone)
-
-
-def _read(found: pl.DataFrame, timezone: str) -> pl.DataFrame:
-    def words(field: str, read: Callable[[str], object], dtype: type[pl.DataType] = pl.Boolean) -> pl.Series | pl.Expr:
-        return per_value(found[field], read, dtype) if field in found else pl.lit(None, dtype)
-
-    found = found.with_columns(
-        time=in_utc(_read_times(found), timezone),
-        user=words("user", lambda user: None if user.lower() in _NOBODY else user, pl.String),
-        action=words("action", lambda action: None if action in ABSENT else action.lower(), pl.String),
-        tunnel=words("protocol", lambda protocol: protocol.lower() == "ssl-tunnel"),
-        routine=words("service", lambda service: service.lower() in _NOT_BROWSING),
-        via_proxy=words("object_source", lambda source: source.lower() in _OTHER_PROXIES),
+def _dialect(
+    name: str,
+    known_fields: Iterable[str],
+    cut: Callable[[pl.DataFrame], pl.DataFrame],
+    read_times: Callable[[pl.DataFrame, LogOptions], pl.Expr],
+) -> Dialect:
+    return Dialect(
+        name,
+        frozenset(known_fields),
+        cut,
+        read_times,
+        read_user=lambda user: None if user.lower() == "anonymous" else user,
+        outcome=_outcome,
+        routine=pl.col("service").str.to_lowercase().is_in(_NOT_BROWSING),
+        via_proxy=pl.col("object_source").str.to_lowercase().is_in(_OTHER_PROXIES),
+        needs_host=False,
     )
-    return found.with_columns(outcome=_outcome())
 
 
 def _read_times(found: pl.DataFrame) -> pl.Expr:
@@ -138,12 +137,19 @@ def _read_times(found: pl.DataFrame) -> pl.Expr:
         written, clocks = found["date"], found["clock"]
     else:
         written, clocks = found["utc_time"].str.splitn(" ", 2).struct.unnest()
-    dates = per_value(written, _read_date, pl.Datetime("ms"))
-    if dates.has_nulls() and "log_date" in found:
-        # Real logs have lines with a garbled year. The header's #Date supplies it, if the month and day agree.
-        agrees = (written.str.tail(6) == found["log_date"].str.tail(6)) & ~written.str.contains("^[0-9]{4}-")
-        dates = dates.fill_null(per_value(found["log_date"], _read_date, pl.Datetime("ms")).set(~agrees, None))
+    days = pl.DataFrame({"date": written, "log_date": found.get_column("log_date", default=None)})
+    dates = _DATES.facts(days, lambda firsts: _read_dates(rows_at(days, firsts))).to_series()
     return pl.lit(dates) + pl.lit(clocks).str.to_time("%H:%M:%S%.f", strict=False).cast(pl.Duration("ms"))
+
+
+def _read_dates(days: pl.DataFrame) -> pl.DataFrame:
+    def read(written: str | None, log_date: str | None) -> datetime | None:
+        # Real logs have lines with a garbled year. The header's #Date supplies it, if the month and day agree.
+        if written and log_date and written[-6:] == log_date[-6:] and not re.match("[0-9]{4}-", written):
+            written = log_date
+        return _read_date(written or "")
+
+    return pl.Series("date", [read(*day) for day in days.rows()], pl.Datetime("ms")).to_frame()
 
 
 def _read_date(text: str) -> datetime | None:
@@ -156,18 +162,20 @@ def _read_date(text: str) -> datetime | None:
         return None
 
 
-@cache
-def _outcome() -> pl.Expr:
-    status, action = pl.col("status"), pl.col("action")
+def _outcome(_options: LogOptions) -> pl.Expr:
+    status, action = pl.col("status"), pl.when(given("action")).then(pl.col("action").str.to_lowercase())
     return outcome(
-        challenged=(status == 407) | (status.is_in(_CHALLENGED_IF_ANONYMOUS) & pl.col("user").is_null()),
+        challenged=(status == 407) | (status.is_in(_CHALLENGED_IF_ANONYMOUS) & pl.col("anonymous")),
         denied=(action == "denied") | (action.is_null() & status.is_in(_DENIED)),
         failed=(action == "failed") | (action.is_null() & (status != 0) & ~status.is_between(100, 599)),
     )
 
 
-NATIVE = Dialect(
-    "ISA native", frozenset(fields.positions(fields.TMG)), _cut_native, _read_in_local_time, needs_host=False
+NATIVE = _dialect(
+    "ISA native",
+    fields.positions(fields.TMG),
+    _cut_native,
+    lambda found, options: in_utc(_read_times(found), options.timezone),
 )
 HEADERLESS = (
     _headerless("16 fields", fields.PAPER),

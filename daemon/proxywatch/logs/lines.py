@@ -13,22 +13,38 @@ _SYSLOG = (
 )
 _SEVERAL_LINES = r"\r[^\r]{10,}\r[^\r]"
 _BYTE_ORDER_MARK = r"^\x{feff}"
+# With a NUL in it, a line is no comment but part of a file in UTF-16.
+_COMMENT_OR_BLANK = r"^(?:#[^\x00]*)?[\s\x1a]*$"
+
+_text = pl.col("text")
+_Fault = pl.Enum(["carriage_returns", "too_long"])
+_FAULT = (
+    pl.when(_text.str.contains(_SEVERAL_LINES))
+    .then(pl.lit("carriage_returns", _Fault))
+    .when(_text.str.len_bytes() > MAX_LINE)
+    .then(pl.lit("too_long", _Fault))
+)
 
 
 def split_lines(data: bytes) -> pl.DataFrame:
-    """Gives `line`, `text`, which may still end in a carriage return, and a `fault` if it is no single line."""
-    whole = pl.Series("text", [data.decode(errors="replace")])
-    texts = whole.str.split("\n").to_frame().explode("text", empty_as_null=False)
-    text = pl.col("text")
-    lines = texts.head(texts.height - (not data or data.endswith(b"\n"))).with_row_index("line")
-    lines = lines.with_columns(
-        fault=pl.when(text.str.contains(_SEVERAL_LINES))
-        .then(pl.lit("carriage_returns"))
-        .when(text.str.len_bytes() > MAX_LINE)
-        .then(pl.lit("too_long"))
+    """Gives `line`, `text`, a `fault` if it is no single line, and whether it is `counted`: no comment or blank."""
+    # The empty line in front keeps polars from taking a line's first bytes for a sign of compression.
+    lines = pl.read_csv(
+        b"\n" + data,
+        schema={"text": pl.String},
+        separator="\n",
+        has_header=False,
+        quote_char=None,
+        empty_string_is_null=False,
+        encoding="utf8-lossy",
     )
+    lines = lines.slice(1).rechunk().with_row_index("line").with_columns_seq(fault=_FAULT)
     if lines["text"].str.contains(f"{_BYTE_ORDER_MARK}|{_SYSLOG}").any():
-        lines = lines.with_columns(text.str.strip_prefix("\ufeff"))
-        message = text.str.replace(_SYSLOG, "").str.strip_suffix("#015").str.replace_all("#011", "\t", literal=True)
-        lines = lines.with_columns(text=pl.when(text.str.contains(_SYSLOG)).then(message).otherwise(text))
-    return lines
+        lines = _without_carrier(lines)
+    return lines.with_columns_seq(counted=pl.col("fault").is_not_null() | ~_text.str.contains(_COMMENT_OR_BLANK))
+
+
+def _without_carrier(lines: pl.DataFrame) -> pl.DataFrame:
+    lines = lines.with_columns_seq(_text.str.strip_prefix("\ufeff"))
+    message = _text.str.replace(_SYSLOG, "").str.strip_suffix("#015").str.replace_all("#011", "\t", literal=True)
+    return lines.with_columns_seq(text=pl.when(_text.str.contains(_SYSLOG)).then(message).otherwise(_text))

@@ -1,79 +1,130 @@
-"""From the fields of a line to a request, by rules that hold in every dialect."""
+"""From the fields of a line to a request, by rules that hold in every dialect.
+
+Who asked, where to and in what manner are each told by a few fields, whose values repeat. So the rules run on the
+combinations that are new, and all that is done for every line is to cut, to look up and to read numbers.
+"""
 
 import re
-from functools import cache, lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import polars as pl
 
-from proxywatch.addresses import Ranges, canonical_address, canonical_range
+from proxywatch.addresses import canonical_address
+from proxywatch.columns import rows_at
 from proxywatch.distinct import per_value
 from proxywatch.hosts import canonical_host
-from proxywatch.logs.content import content, content_of_type, is_browser
-from proxywatch.logs.dialect import ABSENT, NUMBER_FIELDS, TEXT_FIELDS, Dialect
+from proxywatch.logs.content import content, content_of_type, is_browser, shape
+from proxywatch.logs.dialect import ABSENT, Dialect, is_junk
 from proxywatch.logs.options import LogOptions
+from proxywatch.logs.places import PLACE_FIELDS, read_places
 from proxywatch.logs.request import REQUEST, Content, Outcome
-from proxywatch.logs.urls import read_hosts, read_referers, read_servers, read_urls
+from proxywatch.logs.urls import ORIGIN, WEB_ORIGIN, read_referers
+from proxywatch.memo import Memo
 
 # Past these a figure is a fault of the logger, and a sum of millions of them still fits in 64 bits.
 _LIMITS = {"uploaded": 2**40, "downloaded": 2**40, "duration_ms": 2**32}
 _YEARS_1_TO_9999_MS = (-62_135_596_800_000, 253_402_300_799_999)
 _MAX_LABEL = 256
 
+_CHECKED = [
+    ~pl.col("time").to_physical().is_between(*_YEARS_1_TO_9999_MS).fill_null(False).alias("bad_time"),
+    pl.any_horizontal(is_junk(pl.col(f"{name}_written"), pl.col(name)) for name in _LIMITS).alias("bad_amount"),
+    *(pl.when(pl.col(name).is_between(0, limit)).then(name) for name, limit in _LIMITS.items()),
+]
+
+_ASKER_FIELDS = ("client", "user", "agent")
+_MANNER_FIELDS = ("method", "protocol", "status", "action", "result", "hierarchy", "service", "mime", "proxy_category")
+_MANNER_FIELDS += ("shape", "anonymous", "url_is_tunnel", "diverted", "has_host", "no_client")
+_MANNER_FIELDS += ("bad_time", "bad_client", "bad_amount", "bad_port", "bad_host")
+
 
 def interpret(found: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.DataFrame:
-    """Gives each line the columns of a request, its `format`, whether it is `accepted`, and a `reason` if rejected."""
-    found = dialect.read(found.with_columns(_typed(tuple(found.columns))), options)
-    url = read_urls(found["url"]).rename(lambda name: f"url_{name}")
-    found = found.hstack(url)
-    stated, server = found.select(_stated_host_and_server())
-    found = found.with_columns(
-        *read_hosts(stated).rename(lambda name: f"stated_{name}"),
-        *read_servers(server).rename(lambda name: f"server_{name}"),
-        client_address=per_value(found["client"], _read_client, pl.String),
-        user=per_value(found["user"], _read_label, pl.String),
-        proxy_category=per_value(found["proxy_category"], _read_label, pl.String),
-        method=per_value(found["method"], _read_method, pl.String),
-        referer_host=read_referers(found["referer"]),
-        by_type=per_value(found["mime"], content_of_type, Content),
-        browser=per_value(found["agent"], is_browser, pl.Boolean),
-    )
-    found = _apply_options(found, options)
-    found = found.with_columns(_destination()).with_columns(_verdict(dialect.needs_host, "mime" in dialect.fields))
-    return found.with_columns(
-        client="client_address",
-        accepted=~pl.col("routine") & pl.col("reason").is_null(),
-        reason=pl.when(~pl.col("routine")).then("reason"),
-        format=pl.lit(dialect.name),
-    )[[*REQUEST, "format", "accepted", "reason"]]
+    """Gives each line the columns of a request, whether it is `accepted`, and a `reason` if it is rejected."""
+    memos = _memos(dialect, options)
+
+    def learn(fields: Sequence[str], read: Callable[[pl.DataFrame, Dialect, LogOptions], pl.DataFrame]) -> pl.DataFrame:
+        keys = found.select_seq(name for name in fields if name in found.columns)
+        facts = memos[fields].facts(keys, lambda firsts: read(_own(rows_at(keys, firsts), fields), dialect, options))
+        return found.with_columns_seq(facts.get_columns())
+
+    found = found.with_columns_seq(*_read_directly(tuple(found.columns)), time=dialect.read_times(found, options))
+    found = found.with_columns_seq(_CHECKED)
+    found = learn(_ASKER_FIELDS, _read_askers)
+    found = learn(PLACE_FIELDS, read_places)
+    found = learn(("referer",), lambda fields, *_: read_referers(fields["referer"]).to_frame("referer_host"))
+    found = learn(_MANNER_FIELDS, _read_manners)
+    return found.select_seq(*REQUEST, "accepted", "reason")
+
+
+@lru_cache(maxsize=16)
+def _memos(_dialect: Dialect, _options: LogOptions) -> dict[Sequence[str], Memo]:
+    return defaultdict(Memo)
+
+
+def _own(keys: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
+    """Copies the texts, as each keeps alive the whole chunk that it was cut from. A missing field becomes nulls."""
+    missing = (pl.lit(None, pl.String).alias(field) for field in fields if field not in keys.columns)
+    return keys.with_columns_seq(pl.col(pl.String) + "", *missing)
 
 
 @lru_cache(maxsize=64)
-def _typed(columns: tuple[str, ...]) -> list[pl.Expr]:
-    typed = [pl.lit(None, pl.String).alias(field) for field in TEXT_FIELDS if field not in columns]
-    for field in NUMBER_FIELDS:
-        written = pl.col(field) if field in columns else pl.lit(None, pl.String)
-        typed += [written.cast(pl.Int64, strict=False).alias(field), written.alias(f"{field}_written")]
-    return typed
+def _read_directly(columns: tuple[str, ...]) -> list[pl.Expr]:
+    def field(name: str) -> pl.Expr:
+        return pl.col(name) if name in columns else pl.lit(None, pl.String)
+
+    return [
+        field("url").str.extract(ORIGIN, 0).alias("origin"),
+        field("referer").str.extract(WEB_ORIGIN, 0).alias("referer"),
+        shape(field("url")).alias("shape"),
+        *(field(name).cast(pl.Int64, strict=False).alias(name) for name in _LIMITS),
+        *(field(name).alias(f"{name}_written") for name in _LIMITS),
+    ]
 
 
-def _is_junk(field: str) -> pl.Expr:
-    return ~pl.when(pl.col(field).is_null()).then(f"{field}_written").str.contains(r"^-?[0-9]*$").fill_null(True)
-
-
-def _given(field: str) -> pl.Expr:
-    return pl.all_horizontal(pl.col(field) != absent for absent in ABSENT).fill_null(False)
-
-
-@cache
-def _stated_host_and_server() -> list[pl.Expr]:
-    in_url = pl.col("url_written")
-    stated = (
-        pl.when(_given("stated_host"))
-        .then(pl.when(pl.col("stated_host").ne_missing(in_url)).then("stated_host"))
-        .when(in_url.is_null() & _given("fallback_host"))
-        .then("fallback_host")
+def _read_askers(fields: pl.DataFrame, dialect: Dialect, _options: LogOptions) -> pl.DataFrame:
+    client = per_value(fields["client"], _read_client, pl.String)
+    user = per_value(fields["user"], lambda text: _read_label(dialect.read_user(text) or ""), pl.String)
+    return pl.DataFrame(
+        {
+            "client": client,
+            "user": user,
+            "browser": per_value(fields["agent"], is_browser, pl.Boolean),
+            "anonymous": user.is_null(),
+            "no_client": fields["client"] == "-",
+            "bad_client": client.is_null(),
+        }
     )
-    return [stated, pl.when(~pl.col("via_proxy").fill_null(False)).then("server")]
+
+
+def _read_manners(fields: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.DataFrame:
+    column = pl.col
+    status = column("status").cast(pl.Int64, strict=False)
+    found = fields.with_columns_seq(
+        per_value(fields["method"], _read_method, pl.String),
+        per_value(fields["proxy_category"], _read_label, pl.String),
+        status,
+        by_type=per_value(fields["mime"], content_of_type, Content),
+        bad_number=column("bad_amount") | column("bad_port") | is_junk(column("status"), status),
+    )
+    is_ssl = column("protocol").str.to_lowercase() == "ssl-tunnel"
+    found = found.with_columns_seq(
+        outcome=pl.when("diverted").then(pl.lit("denied", Outcome)).otherwise(dialect.outcome(options)),
+        tunnel=(is_ssl | column("url_is_tunnel") | (column("method") == "CONNECT")).fill_null(False),
+        routine=dialect.routine.fill_null(False) | column("no_client") | (~column("has_host") & dialect.needs_host),
+    )
+    served = (column("outcome") == "allowed") & (column("status") < 300).fill_null(True)
+    faults = ("bad_time", "bad_client", "bad_number", "bad_host")
+    reason = pl.coalesce(pl.when(fault).then(pl.lit(fault, pl.Enum(faults))) for fault in faults)
+    return found.select_seq(
+        *("method", "status", "proxy_category", "outcome", "tunnel"),
+        content=pl.when(~column("tunnel")).then(
+            content(column("shape"), column("by_type"), served, "mime" in dialect.fields)
+        ),
+        accepted=~column("routine") & reason.is_null(),
+        reason=pl.when(~column("routine")).then(reason),
+    )
 
 
 def _read_client(text: str) -> str | None:
@@ -90,61 +141,3 @@ def _read_label(text: str) -> str | None:
 
 def _read_method(text: str) -> str | None:
     return text.upper() if re.fullmatch(r"[A-Za-z][A-Za-z_-]{0,31}", text) else None
-
-
-def _apply_options(found: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
-    def within(column: str, ranges: Ranges) -> pl.Expr:
-        return pl.lit(per_value(found[column], ranges.holds, pl.Boolean)).fill_null(False)
-
-    if block_pages := Ranges(filter(canonical_range, options.block_pages)):
-        by_name = pl.col("url_name").is_in(options.block_pages).fill_null(False)
-        diverted = within("server_address", block_pages) & ~by_name & ~within("url_address", block_pages)
-        found = found.with_columns(outcome=pl.when(diverted).then(pl.lit("denied", Outcome)).otherwise("outcome"))
-    if ours := Ranges(filter(canonical_range, options.proxy_addresses + options.block_pages)):
-        columns = ("server_public", "url_public", "stated_public")
-        found = found.with_columns(pl.when(~within(column, ours)).then(column) for column in columns)
-    return found
-
-
-@cache
-def _destination() -> list[pl.Expr]:
-    column = pl.col
-    by_address = column("url_address").is_not_null() | column("stated_address").is_not_null()
-    # Beside the proxy's address stands the proxy's port.
-    server_port = column("server_port").cast(pl.UInt16, strict=False).cast(pl.Int32)
-    no_server = column("server_address").is_null() & ~column("via_proxy").fill_null(False)
-    port = pl.coalesce(
-        "url_port",
-        pl.when(column("server_public").is_not_null() & (server_port > 0)).then(server_port),
-        "url_scheme_port",
-        pl.when(no_server & (server_port > 0)).then(server_port),
-    )
-    return [
-        pl.when(column("stated_written").is_null()).then("url_name").otherwise("stated_name").alias("host"),
-        pl.when(by_address).then(pl.coalesce("url_public", "stated_public")).otherwise("server_public").alias("ip"),
-        port.alias("port"),
-        (column("tunnel") | column("url_is_tunnel") | (column("method") == "CONNECT")).fill_null(False).alias("tunnel"),
-        (column("stated_written").is_not_null() | column("url_written").is_not_null()).alias("has_host"),
-        by_address.alias("by_address"),
-    ]
-
-
-@cache
-def _verdict(needs_host: bool, logs_types: bool) -> list[pl.Expr]:
-    column = pl.col
-    faults = {
-        "bad_time": ~column("time").to_physical().is_between(*_YEARS_1_TO_9999_MS).fill_null(False),
-        "bad_client": column("client_address").is_null(),
-        "bad_number": pl.any_horizontal(map(_is_junk, NUMBER_FIELDS)),
-        "bad_host": column("has_host") & ~column("by_address") & column("host").is_null() & column("ip").is_null(),
-    }
-    reasons = pl.Enum(list(faults))
-    routine = column("routine").fill_null(False) | (column("client") == "-") | (~column("has_host") & needs_host)
-    served = (column("outcome") == "allowed") & (column("status") < 300).fill_null(True)
-    url = pl.when(~column("tunnel") & _given("url")).then("url")
-    return [
-        pl.coalesce(pl.when(fault).then(pl.lit(reason, reasons)) for reason, fault in faults.items()).alias("reason"),
-        routine.alias("routine"),
-        *(pl.when(column(field).is_between(0, limit)).then(field) for field, limit in _LIMITS.items()),
-        pl.when(~column("tunnel")).then(content(url, column("by_type"), served, logs_types)).alias("content"),
-    ]

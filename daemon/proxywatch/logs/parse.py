@@ -4,20 +4,18 @@ Under a `#Fields` line, every line is W3C. Elsewhere each line is recognised on 
 a change of `logformat` and the result never depends on where a batch ends.
 """
 
-from collections.abc import Iterator
-
+import numpy as np
 import polars as pl
 
+from proxywatch.columns import where
 from proxywatch.logs import fields, isa, squid
 from proxywatch.logs.dialect import Dialect
+from proxywatch.logs.headers import by_header, read_headers
 from proxywatch.logs.lines import split_lines
 from proxywatch.logs.meaning import interpret
 from proxywatch.logs.options import LogOptions
-from proxywatch.logs.parsed import REJECTED, Memory, Parsed
-from proxywatch.logs.reasons import EXPLANATIONS, MAX_LINE, REASONS
+from proxywatch.logs.parsed import REJECTED, Memory, Parsed, Setting
 from proxywatch.logs.request import REQUEST
-
-__all__ = ["EXPLANATIONS", "MAX_LINE", "REASONS", "Parsed", "dialect_in_force", "parse"]
 
 _SQUID = (squid.NATIVE, squid.COMBINED, squid.COMMON)
 _DIALECTS = {
@@ -28,13 +26,6 @@ _DIALECTS = {
     "common": (squid.COMMON,),
     "combined": (squid.COMBINED,),
 }
-
-_FIREWALL = "a firewall log, not a web proxy log"
-_HEADER = r"^#(?i-u:Fields):"
-# With a NUL in it, a line is no comment but part of a file in UTF-16.
-_COMMENT_OR_BLANK = r"^(?:#[^\x00]*)?[\s\x1a]*$"
-_MAX_HEADER = 4096
-_LOG_DATE = r"^#Date: *([0-9]{4}-[0-9]{2}-[0-9]{2})"
 
 _NO_REQUESTS = REQUEST.to_frame()
 _NONE_REJECTED = REJECTED.to_frame()
@@ -49,30 +40,29 @@ _SYMPTOMS = {
 def parse(data: bytes, context: str, options: LogOptions) -> Parsed:
     """Parses whole lines. `context` is "" at the start of a file, and then that of the result before."""
     before = Memory.from_context(context)
-    lines = _leave_firewall_log(_mark_headers(split_lines(data), options), before)
-    body = _body(lines, before)
+    lines, settings = read_headers(split_lines(data), before, options)
     results, rejections = [], [_NONE_REJECTED]
     if lines["fault"].count():
-        rejections.append(lines.filter("counted").select("line", reason="fault").drop_nulls())
-    for header, rest in _by_header(body):
+        rejections.append(lines.filter("counted").select("line", reason=pl.col("fault").cast(pl.String)).drop_nulls())
+    for header, rest in by_header(lines, settings, before):
         dialects, reason = _candidates(header, options)
         for dialect in dialects:
             found = dialect.cut(rest)
             if found.height:
                 results.append(interpret(found, dialect, options))
+                settings += [Setting(line, "format", dialect.name) for line in _starts_of_runs(found["line"])]
                 rest = _without(rest, found)
             if rest.is_empty():
                 break
         else:
             rejections.append(rest.select("line", reason=_diagnose(reason)))
-    effects = lines["counted", "header", "log_date", "left", "format"]
-    if not results:
-        return Parsed(_NO_REQUESTS.clone(), _in_order(rejections), before, effects)
-    result = _in_order(results)
-    effects = effects.with_columns(effects["format"].scatter(result["line"], result["format"]))
-    if result["reason"].count():
-        rejections.append(result.drop_nulls("reason").select("line", pl.col("reason").cast(pl.String)))
-    return Parsed(result[REQUEST.names()].filter(result["accepted"]), _in_order(rejections), before, effects)
+    requests = _NO_REQUESTS.clone()
+    if results:
+        result = _in_order(results)
+        if result["reason"].count():
+            rejections.append(result.select("line", pl.col("reason").cast(pl.String)).drop_nulls())
+        requests = where(result.drop("reason", "accepted"), result["accepted"])
+    return Parsed(requests, _in_order(rejections), before, lines["counted"], sorted(settings))
 
 
 def dialect_in_force(parsed: Parsed, options: LogOptions) -> Dialect | None:
@@ -80,61 +70,10 @@ def dialect_in_force(parsed: Parsed, options: LogOptions) -> Dialect | None:
     return next((dialect for dialect in dialects if dialect.name == parsed.format), None)
 
 
-def _mark_headers(lines: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
-    text = pl.col("text")
-    lines = lines.with_columns(counted=pl.col("fault").is_not_null() | ~text.str.contains(_COMMENT_OR_BLANK))
-    reads_headers = options.format in ("auto", "w3c") and not options.logformat
-    if not reads_headers or lines["counted"].all():
-        return lines.with_columns(
-            pl.lit(None, pl.String).alias(name) for name in ("header", "log_date", "left", "format")
-        )
-    comment = pl.when(~pl.col("counted")).then(text)
-    header = pl.when(comment.str.contains(_HEADER)).then(comment.str.slice(len("#Fields:"), _MAX_HEADER))
-    return lines.with_columns(
-        header=header.str.strip_chars(),
-        log_date=comment.str.extract(_LOG_DATE),
-        left=pl.lit(None, pl.String),
-        format=pl.when(header.is_not_null()).then(pl.lit("W3C")),
-    )
-
-
-def _leave_firewall_log(lines: pl.DataFrame, before: Memory) -> pl.DataFrame:
-    """Only the start of a file can tell that all of it is a firewall log."""
-    start = 0 if before.left else None if before.started else _firewall_start(lines)
-    if start is None:
-        return lines
-    is_before = pl.col("line") < start
-    return lines.with_columns(
-        pl.when(is_before).then(pl.col("header", "log_date", "format")).name.keep(),
-        counted=False,
-        left=pl.when(~is_before).then(pl.lit(_FIREWALL)),
-    )
-
-
-def _firewall_start(lines: pl.DataFrame) -> int | None:
-    first = lines.filter("counted").head(1)
-    opening = lines.head(first["line"][0]) if first.height else lines
-    for line, header in opening.drop_nulls("header").select("line", "header").iter_rows():
-        if fields.is_firewall(fields.split_names(header)):
-            return int(line)
-    return int(first["line"][0]) if first["text"].str.contains(isa.FIREWALL_LINE).any() else None
-
-
-def _body(lines: pl.DataFrame, before: Memory) -> pl.DataFrame:
-    """Gives the lines to parse, each with the header in force."""
-    in_force = (
-        pl.col(name).forward_fill().fill_null(pl.lit(value, pl.String))
-        for name, value in (("header", before.header), ("log_date", before.log_date))
-    )
-    return lines.select("line", "text", *in_force).filter(lines["counted"] & lines["fault"].is_null())
-
-
-def _by_header(body: pl.DataFrame) -> Iterator[tuple[str | None, pl.DataFrame]]:
-    headers = body["header"]
-    if body.height and headers.eq_missing(headers.head(1)).all():
-        yield headers[0], body
-    else:
-        yield from ((lines["header"][0], lines) for lines in body.partition_by("header"))
+def _starts_of_runs(lines: pl.Series) -> list[int]:
+    numbers = lines.to_numpy().astype(np.int64)
+    starts: list[int] = numbers[np.diff(numbers, prepend=-2) != 1].tolist()
+    return starts
 
 
 def _candidates(header: str | None, options: LogOptions) -> tuple[tuple[Dialect, ...], pl.Expr]:
@@ -162,9 +101,7 @@ def _diagnose(otherwise: pl.Expr) -> pl.Expr:
 
 def _without(lines: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
     return (
-        lines.clear()
-        if taken.height == lines.height
-        else lines.join(taken.select("line"), "line", "anti", maintain_order="left")
+        lines.clear() if taken.height == lines.height else lines.filter(~lines["line"].is_in(taken["line"].implode()))
     )
 
 

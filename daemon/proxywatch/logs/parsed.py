@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -25,22 +25,30 @@ class Memory(NamedTuple):
         return "" if self == Memory() else json.dumps(self)
 
 
+class Setting(NamedTuple):
+    """A line sets one field of the memory."""
+
+    line: int
+    field: str
+    value: str
+
+
 @dataclass(frozen=True, eq=False)
 class Parsed:
     requests: pl.DataFrame
     rejected: pl.DataFrame
     _before: Memory
-    # A row for each physical line: whether it is `counted`, and what it sets in the memory.
-    _effects: pl.DataFrame
+    _counted: pl.Series  # for each physical line
+    _settings: list[Setting]  # in the order of their lines
 
     @property
     def lines(self) -> int:
         """How many lines were neither headers nor blank."""
-        return int(self._effects["counted"].sum())
+        return int(self._counted.sum())
 
     @property
     def physical_lines(self) -> int:
-        return self._effects.height
+        return len(self._counted)
 
     @property
     def context(self) -> str:
@@ -57,27 +65,19 @@ class Parsed:
 
     @cached_property
     def memory(self) -> Memory:
-        def latest(name: str, before: str | None) -> str | None:
-            values = self._effects[name].drop_nulls()
-            return values[-1] if len(values) else before
-
-        before = self._before
-        return Memory(
-            latest("format", before.format),
-            latest("header", before.header),
-            latest("log_date", before.log_date),
-            latest("left", before.left),
-            before.started or self.lines > 0,
-        )
+        latest: dict[str, Any] = {setting.field: setting.value for setting in self._settings}
+        return self._before._replace(**latest, started=self._before.started or self.lines > 0)
 
     def split(self, line_count: int) -> tuple["Parsed", "Parsed"]:
         """Gives what parsing the first `line_count` physical lines, and then the others, would give."""
-        line_count = min(line_count, self._effects.height)
+        line_count = min(line_count, self.physical_lines)
 
         def halves(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
             cut = frame["line"].search_sorted(line_count, side="left")
             return frame.head(cut), frame.slice(cut).with_columns(pl.col("line") - line_count)
 
         requests, rejected = halves(self.requests), halves(self.rejected)
-        first = Parsed(requests[0], rejected[0], self._before, self._effects.head(line_count))
-        return first, Parsed(requests[1], rejected[1], first.memory, self._effects.slice(line_count))
+        earlier = [setting for setting in self._settings if setting.line < line_count]
+        later = [setting._replace(line=setting.line - line_count) for setting in self._settings[len(earlier) :]]
+        first = Parsed(requests[0], rejected[0], self._before, self._counted.head(line_count), earlier)
+        return first, Parsed(requests[1], rejected[1], first.memory, self._counted.slice(line_count), later)

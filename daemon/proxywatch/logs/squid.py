@@ -1,12 +1,12 @@
 """Squid's access log: its three built-in formats, or any `logformat`."""
 
 import re
-from functools import lru_cache, partial
+from functools import lru_cache
 from urllib.parse import unquote
 
 import polars as pl
 
-from proxywatch.distinct import per_value
+from proxywatch.columns import where
 from proxywatch.logs.dialect import Dialect, in_utc, outcome
 from proxywatch.logs.logformat import LogFormat, compile_logformat
 from proxywatch.logs.options import LogOptions
@@ -31,30 +31,25 @@ def _dialect(name: str, definition: str, ending: str) -> Dialect:
     whole = [~pl.col(field).str.contains(seam) for field, seam in _SEAMS.items() if field in logformat.fields]
 
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
-        found = lines.select("line", groups).drop_nulls(always)
-        return found.filter(whole) if found.height and whole else found
+        found = lines.select_seq("line", groups).rename({always: "client"})
+        return where(found, pl.all_horizontal(pl.col("client").is_not_null(), *whole))
 
-    return Dialect(name, logformat.fields, cut, partial(_read, logformat), needs_host=True)
+    return Dialect(
+        name,
+        logformat.fields,
+        cut,
+        read_times=lambda _, options: _time(logformat, options.timezone),
+        read_user=_decode_user,
+        outcome=_outcome,
+        routine=pl.col("result").str.starts_with("UDP_"),
+        via_proxy=~pl.col("hierarchy").str.strip_prefix("TIMEOUT_").is_in(_DIRECT),
+        needs_host=True,
+    )
 
 
 @lru_cache(maxsize=64)
 def custom(definition: str) -> Dialect:
     return _dialect("Squid (stated logformat)", definition, _HEADERS_ONLY)
-
-
-def _read(logformat: LogFormat, found: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
-    found = found.with_columns(
-        pl.lit(None, pl.String).alias(field) for field in {"result", "hierarchy"} - logformat.fields
-    )
-    return found.with_columns(
-        time=_time(logformat, options.timezone),
-        client=pl.col("client" if "client" in logformat.fields else "client_name"),
-        user=per_value(found["user"], _decode_user, pl.String),
-        outcome=_outcome(options.denied_results),
-        tunnel=pl.lit(False),
-        routine=pl.col("result").str.starts_with("UDP_"),
-        via_proxy=per_value(found["hierarchy"], lambda code: code.removeprefix("TIMEOUT_") not in _DIRECT, pl.Boolean),
-    )
 
 
 def _time(logformat: LogFormat, timezone: str) -> pl.Expr:
@@ -84,13 +79,12 @@ def _decode_user(text: str) -> str | None:
     return unquote(text.replace("\\\\", "\\"))
 
 
-@lru_cache(maxsize=64)
-def _outcome(denied_results: tuple[str, ...]) -> pl.Expr:
+def _outcome(options: LogOptions) -> pl.Expr:
     result, status = pl.col("result"), pl.col("status")
     refused = result.str.starts_with("TCP_DENIED")
     made_by_squid = pl.col("hierarchy").is_in(_NO_SERVER) & ~result.str.contains("HIT", literal=True).fill_null(False)
     challenged = (refused & status.is_in([401, 407])) | (result.is_null() & (status == 407))
-    for code, _, code_status in (stated.partition("/") for stated in denied_results):
+    for code, _, code_status in (stated.partition("/") for stated in options.denied_results):
         refused |= result.str.starts_with(code) & (status == int(code_status) if code_status else True)
     return outcome(
         challenged=challenged,

@@ -3,14 +3,15 @@
 import polars as pl
 
 from proxywatch.addresses import ADDRESS, INTERNAL, IPV4, canonical_address
-from proxywatch.distinct import per_distinct, rewrite_unusual
+from proxywatch.distinct import rewrite_unusual
 from proxywatch.hosts import canonical_hosts
 
 _SCHEME_PORTS = {"http://": 80, "https://": 443, "ftp://": 21}
 
 # Browsers end the host at a backslash too. Without a scheme, only a tunnel's `host:port` names a host.
-_ORIGIN = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#\\]+|[^/?#\\]+:[0-9]+$)"
-_WEB_ORIGIN = r"^(?i-u:https?|ftp)://[^/?#\\]+"
+ORIGIN = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#\\]+|[^/?#\\]+:[0-9]+$)"
+# An app's `android-app://…` names no host.
+WEB_ORIGIN = r"^(?i-u:https?|ftp)://[^/?#\\]+"
 
 _text, _host = pl.first(), pl.col("host")
 _is_address = _host.str.contains(ADDRESS)
@@ -19,7 +20,6 @@ _KINDS = (pl.when(~_is_address).then(_host).alias("name"), pl.when(_is_address).
 
 _written = _text.str.replace(r"^[^/]*//(?:.*@)?|^.*@", "").str.replace(r":[0-9]*$", "").alias("written")
 _PARTS = (
-    _written,
     _text.str.extract(r":[0-9]+$", 0).str.slice(1).cast(pl.UInt16, strict=False).cast(pl.Int32).alias("port"),
     pl.coalesce(
         pl.when(_text.str.head(len(scheme)).str.to_lowercase() == scheme).then(pl.lit(port, pl.Int32))
@@ -29,40 +29,25 @@ _PARTS = (
 )
 
 
-def read_urls(urls: pl.Series) -> pl.DataFrame:
+def read_origins(origins: pl.Series) -> pl.DataFrame:
     """Gives the columns of `read_hosts`, the `port` if one is stated, the `scheme_port` and `is_tunnel`."""
-
-    def describe(origins: pl.Series) -> pl.DataFrame:
-        parts = origins.to_frame().select(_PARTS)
-        return parts.hstack(_kinds(parts["written"]))
-
-    return per_distinct(urls.str.extract(_ORIGIN, 0), describe)
+    parts = origins.to_frame().select_seq(_PARTS)
+    return parts.hstack(read_hosts(origins.to_frame().select_seq(_written).to_series()))
 
 
 def read_hosts(texts: pl.Series) -> pl.DataFrame:
     """Gives the host as `written`, then as a `name` or an `address`, and the address again if it is `public`."""
-    return per_distinct(texts, _kinds).hstack([texts.alias("written")])
+    return canonical_hosts(texts).to_frame("host").select_seq(*_KINDS, written=texts)
 
 
-def read_referers(urls: pl.Series) -> pl.Series:
-    """Gives a name or a public address. An app's `android-app://…` names no host."""
-
-    def describe(origins: pl.Series) -> pl.DataFrame:
-        hosts = canonical_hosts(origins.to_frame().select(_written).to_series())
-        return hosts.to_frame("host").select(pl.when(~_is_address | ~_host.str.contains(INTERNAL)).then(_host))
-
-    return per_distinct(urls.str.extract(_WEB_ORIGIN, 0), describe).to_series()
+def read_referers(origins: pl.Series) -> pl.Series:
+    """Gives a name or a public address."""
+    hosts = canonical_hosts(origins.to_frame().select_seq(_written).to_series())
+    return (
+        hosts.to_frame("host").select_seq(pl.when(~_is_address | ~_host.str.contains(INTERNAL)).then(_host)).to_series()
+    )
 
 
 def read_servers(texts: pl.Series) -> pl.DataFrame:
     """Gives the `address`, and the address again if it is `public`."""
-
-    def describe(distinct: pl.Series) -> pl.DataFrame:
-        addresses = rewrite_unusual(distinct, f"^{IPV4}$", canonical_address)
-        return addresses.to_frame("host").select(_public, address=_host)
-
-    return per_distinct(texts, describe)
-
-
-def _kinds(texts: pl.Series) -> pl.DataFrame:
-    return canonical_hosts(texts).to_frame("host").select(_KINDS)
+    return rewrite_unusual(texts, f"^{IPV4}$", canonical_address).to_frame("host").select_seq(_public, address=_host)

@@ -10,7 +10,7 @@ import structlog
 
 from proxywatch.engine.engine import LIMITS, Outcome
 from proxywatch.engine.rules import Rules
-from proxywatch.logs.parse import EXPLANATIONS
+from proxywatch.logs.reasons import EXPLANATIONS
 from proxywatch.tail.batch import Batch
 from proxywatch.tail.look import LOSSES
 

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from proxywatch.detect.alerts import CAUSES, SEVERITIES
 from proxywatch.engine.engine import LIMITS, Outcome
-from proxywatch.logs.parse import REASONS
+from proxywatch.logs.reasons import REASONS
 from proxywatch.tail.batch import Batch
 from proxywatch.tail.look import LOSSES
 

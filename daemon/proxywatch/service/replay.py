@@ -9,7 +9,7 @@ from proxywatch.config.schema import Config
 from proxywatch.engine.engine import Engine
 from proxywatch.engine.rules import Rules
 from proxywatch.errors import InputError
-from proxywatch.logs.parse import EXPLANATIONS
+from proxywatch.logs.reasons import EXPLANATIONS
 from proxywatch.review.pending import pending_proposals
 from proxywatch.service.exporting import keep_exports_current
 from proxywatch.service.journal import Journal, log_rules

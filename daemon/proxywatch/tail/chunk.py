@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from proxywatch.logs.options import LogOptions
-from proxywatch.logs.parse import Parsed, parse
+from proxywatch.logs.parse import parse
+from proxywatch.logs.parsed import Parsed
 from proxywatch.tail.bookmark import MARK_BYTES, Bookmark, bytes_before
 from proxywatch.tail.content import Content
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines

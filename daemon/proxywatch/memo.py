@@ -1,0 +1,64 @@
+"""Works out facts once for each distinct key, remembers them, and gives them to every row that has that key."""
+
+import secrets
+import threading
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+_MOST_REMEMBERED = 1 << 17
+# Keys are told apart by their hashes. With a seed that nobody knows, no name can be made up to pass for another.
+_SEED = secrets.randbits(60)
+
+Hashes = NDArray[np.uint64]
+
+
+class Memo:
+    """It forgets everything when it is full, so facts must not depend on whether their key has been seen before."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()  # each source is parsed in a thread of its own
+        self._facts = pl.DataFrame()
+        # A hash table: in each slot a key's hash, or 0, and its row in the facts, or -1.
+        self._hashes: Hashes = np.zeros(0, np.uint64)
+        self._places = np.zeros(0, np.int32)
+
+    def facts(self, keys: pl.DataFrame, learn: Callable[[pl.Series], pl.DataFrame], *columns: str) -> pl.DataFrame:
+        """`learn` is given the position of each unknown key's first row, and returns a row of facts for each."""
+        hashes = keys.hash_rows(_SEED).to_numpy() | 1
+        with self._lock:
+            self._make_room(len(hashes))
+            slots = self._claim(hashes)
+            places = self._places.take(slots)
+            if len(unknown := np.flatnonzero(places < 0)) or not self._facts.width:
+                firsts = np.sort(unknown[np.unique(slots[unknown], return_index=True)[1]])
+                known, learnt = len(self._facts), learn(pl.Series(firsts, dtype=pl.UInt32))
+                self._facts = pl.concat([self._facts, learnt], rechunk=True) if known else learnt
+                self._places[slots[firsts]] = np.arange(known, len(self._facts))
+                places[unknown] = self._places[slots[unknown]]
+            return self._facts.select_seq(pl.col(columns or "*").gather(pl.Series(places.view(np.uint32))))
+
+    def _make_room(self, count: int) -> None:
+        if len(self._facts) > _MOST_REMEMBERED:
+            self._facts = pl.DataFrame()
+            self._hashes[:], self._places[:] = 0, -1
+        if (needed := (len(self._facts) + count) * 3 // 2) >= len(self._hashes):
+            hashes, places = self._hashes[self._places >= 0], self._places[self._places >= 0]
+            size = 1 << needed.bit_length()
+            self._hashes, self._places = np.zeros(size, np.uint64), np.full(size, -1, np.int32)
+            self._places[self._claim(hashes)] = places
+
+    def _claim(self, hashes: Hashes) -> NDArray[np.int64]:
+        """Returns each hash's slot, which for a new one is the first that is free from where it points."""
+        last = len(self._hashes) - 1
+        slots = (hashes >> 1).view(np.int64) & last
+        seeking = np.flatnonzero(self._hashes.take(slots) != hashes)
+        while len(seeking):
+            tried, wanted = slots[seeking], hashes[seeking]
+            is_free = self._hashes[tried] == 0
+            self._hashes[tried[is_free]] = wanted[is_free]
+            seeking = seeking[self._hashes[tried] != wanted]
+            slots[seeking] = (slots[seeking] + 1) & last
+        return slots
