@@ -2,6 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
+# Log time is in milliseconds.
+SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

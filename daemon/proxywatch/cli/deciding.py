@@ -9,7 +9,7 @@ from proxywatch.config.schema import Config
 from proxywatch.errors import InputError, ProxywatchError
 from proxywatch.review.coverage import covers
 from proxywatch.store.decisions import Decision
-from proxywatch.times import to_the_minute
+from proxywatch.times import SECOND, to_the_minute
 
 if TYPE_CHECKING:
     from proxywatch.review.desk import Desk
@@ -53,4 +53,4 @@ def in_a_sentence(decision: Decision) -> str:
 
 
 def wall_clock(seconds: float) -> str:
-    return f"{to_the_minute(int(seconds * 1000))} UTC"
+    return f"{to_the_minute(int(seconds * SECOND))} UTC"

@@ -6,6 +6,8 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from proxywatch.times import SECOND
+
 REFUSED_SITE = "mp3fine.com"
 _MIDNIGHT = 1_166_054_400  # 14 December 2006, the day of the paper's log
 _CLIENTS = 120
@@ -84,7 +86,7 @@ def _as_line(request: _Request) -> str:
         f"http://{request.referer}/" if request.referer else "-",
         _PROXY if refused else address,
         80,
-        round(request.seconds * 1000),
+        round(request.seconds * SECOND),
         420,
         4200 if refused else request.size,
         "http\tGET",

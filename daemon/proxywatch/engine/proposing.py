@@ -8,12 +8,13 @@ from proxywatch.engine.settling import settle
 from proxywatch.followup.confidence import confidence
 from proxywatch.followup.proposals import as_proposal, is_telling
 from proxywatch.followup.ranking import sum_up, weigh_visits
-from proxywatch.followup.recent import DAY, LARGE_DOWNLOAD, Recent
+from proxywatch.followup.recent import LARGE_DOWNLOAD, Recent
 from proxywatch.followup.standing import in_wide_use, is_background, may_be_in_wide_use, outside_clients
 from proxywatch.followup.targets import target_for
 from proxywatch.store import catalog, windows
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
+from proxywatch.times import DAY
 
 LAPSE = 30 * DAY
 # Proposals down to this are stored, so that a lower threshold takes effect at once.

@@ -5,8 +5,9 @@ Each signal adds to the log-odds. The weights were fitted to simulated campuses 
 
 import polars as pl
 
-from proxywatch.followup.recent import LARGE_DOWNLOAD, SECOND
+from proxywatch.followup.recent import LARGE_DOWNLOAD
 from proxywatch.followup.standing import outside_clients
+from proxywatch.times import SECOND
 
 _delay = (pl.col("start") - pl.col("trigger_start")) / SECOND
 _since_search = (pl.col("start") - pl.col("searched_at")) / SECOND

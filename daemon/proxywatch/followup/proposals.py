@@ -3,7 +3,7 @@
 from typing import Any
 
 from proxywatch.followup.recent import LARGE_DOWNLOAD
-from proxywatch.times import in_words, rfc3339
+from proxywatch.times import SECOND, in_words, rfc3339
 from proxywatch.units import in_bytes
 
 _CAUSES = {"listed": "asked for the listed site", "refused": "was refused", "model": "raised an alert on"}
@@ -36,7 +36,7 @@ def as_proposal(site: dict[str, Any], name_reason: str | None) -> dict[str, Any]
 
 
 def _reasons(site: dict[str, Any], name_reason: str | None) -> list[str | None]:
-    delay = (site["start"] - site["trigger_start"]) / 1000
+    delay = (site["start"] - site["trigger_start"]) / SECOND
     timing = f"{in_words(abs(delay))} {'after' if delay >= 0 else 'before'}"
     mirrored = site["trigger"] if site["mirrors_trigger"] else site["lookalike"]
     return [

@@ -3,8 +3,11 @@
 import polars as pl
 
 from proxywatch.followup.confidence import VISIT_SIGNALS, log_odds
+from proxywatch.followup.timeline import INSTANT
 from proxywatch.sites import brand
 
+# A request that this many follow at once was a page, even if nothing else says so.
+PAGE_PARTS = 5
 _ADDRESSES_SHOWN = 8
 
 
@@ -12,16 +15,11 @@ def weigh_visits(evidence: pl.DataFrame) -> pl.DataFrame:
     """Takes evidence with its site's `name`."""
     name, trigger = pl.col("name"), pl.col("trigger")
     mirrors = ((brand(name) == brand(trigger)) & (name != trigger) & (pl.col("cause") != "model")).fill_null(False)
+    is_page = pl.col("opened") | ((pl.col("parts") >= PAGE_PARTS) & (pl.col("pause") >= INSTANT))
     # Of the pages that follow a search, the first is the likeliest to be what was searched for.
-    page_start = pl.when(pl.col("opened") | (pl.col("parts") >= 5) & (pl.col("pause") >= 1000)).then("start")
-    is_result = (pl.col("searched_at") >= pl.col("trigger_start")) & (
-        pl.col("start") == page_start.min().over("client", "searched_at")
-    )
-    described = evidence.with_columns(
-        mirrors_trigger=mirrors,
-        flagged_itself=name == trigger,
-        search_result=is_result,
-    )
+    first_page = pl.when(is_page).then("start").min().over("client", "searched_at")
+    is_result = (pl.col("searched_at") >= pl.col("trigger_start")) & (pl.col("start") == first_page)
+    described = evidence.with_columns(mirrors_trigger=mirrors, flagged_itself=name == trigger, search_result=is_result)
     return described.with_columns(weight=log_odds(VISIT_SIGNALS))
 
 

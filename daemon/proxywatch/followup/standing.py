@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from proxywatch.followup.recent import HOUR
+from proxywatch.times import HOUR
 
 WIDE_USE_CLIENTS = 5
 # Clients are tallied as bits, so a site's row says how many they were (up to a few dozen) but not who.

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from proxywatch.detect.alerts import SEVERITIES
-from proxywatch.followup.recent import DAY, HOUR
 from proxywatch.store.state import State
 from proxywatch.store.totals import alerts_by_time
+from proxywatch.times import DAY, HOUR
 
 _MOST_BARS, _MOST_LABELS = 90, 8
 

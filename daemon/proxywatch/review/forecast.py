@@ -11,14 +11,14 @@ from proxywatch.config.schema import Config
 from proxywatch.detect.training.traffic import summarise_traffic
 from proxywatch.engine.rules import Rules
 from proxywatch.errors import ProxywatchError
-from proxywatch.followup.recent import DAY, HOUR
 from proxywatch.store.firsts import latest_firsts
 from proxywatch.store.state import reading
 from proxywatch.tail.find import find_files
 from proxywatch.tail.finished import read_finished
+from proxywatch.times import DAY, MINUTE, SECOND
 
 _LEAST_FIRSTS = 100
-_LEAST_SPAN = HOUR // 6
+_LEAST_SPAN = 10 * MINUTE
 _MOST_FIRSTS = 100_000
 _MOST_BYTES = 256 << 20
 _MOST_FILES = 50
@@ -92,6 +92,6 @@ def _from_firsts(firsts: pl.DataFrame, rules: Rules) -> Forecast | None:
         latest.height / days,
         int(bpn) / days,
         detectors / days if rules.model.detectors else None,
-        (end - since) / 1000,
+        (end - since) / SECOND,
         has_history=since - start > DAY / 2,
     )

@@ -7,7 +7,6 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from proxywatch.config.schema import Config
-from proxywatch.followup.recent import DAY, HOUR
 from proxywatch.review.chart import chart_alerts
 from proxywatch.review.coverage import covers
 from proxywatch.review.pending import pending_proposals
@@ -21,7 +20,7 @@ from proxywatch.store.decisions import Decision, read_decisions
 from proxywatch.store.proposals import Proposal
 from proxywatch.store.sightings import sightings_of
 from proxywatch.store.state import State, reading
-from proxywatch.times import in_words, milliseconds, to_the_minute
+from proxywatch.times import DAY, HOUR, in_words, milliseconds, to_the_minute
 from proxywatch.units import as_confidence, counted, in_bytes, some_of
 
 _STORIES_TOLD = 10

@@ -7,6 +7,7 @@ from proxywatch.review.coverage import covers
 from proxywatch.store.proposals import Proposal
 from proxywatch.store.sightings import Sighting, WindowKey, sightings_in, sightings_of
 from proxywatch.store.state import State
+from proxywatch.times import SECOND
 from proxywatch.units import counted, in_bytes
 
 _STEPS_SHOWN = 8
@@ -103,7 +104,7 @@ def _window(own: Sighting, sightings: list[Sighting]) -> Window:
 
 
 def _step(sighting: Sighting, role: str, remark: str | None = None) -> Step:
-    minutes, seconds = divmod(round(abs(sighting.delay) / 1000), 60)
+    minutes, seconds = divmod(round(abs(sighting.delay) / SECOND), 60)
     sign = "" if not minutes + seconds else "-" if sighting.delay < 0 else "+"
     traffic = f"{counted(sighting.requests, 'request')}, {in_bytes(sighting.downloaded)}"
     facts = remark, traffic if sighting.allowed else "did not get through", "by referer" if sighting.inferred else None

@@ -14,7 +14,7 @@ from proxywatch.errors import ProxywatchError
 from proxywatch.service.journal import log
 from proxywatch.service.metrics import Metrics
 from proxywatch.service.schedule import Attempts, has_enough_history, is_due
-from proxywatch.times import in_words
+from proxywatch.times import SECOND, in_words
 
 _LOOK_EVERY = 2.0
 _TIME_LIMIT = 12 * 3600
@@ -83,7 +83,7 @@ class SelfTraining:
             attempts = Attempts(*state.note("training", ()))
             if not is_due(now, trained_at, rules.config.training.every.total_seconds(), attempts):
                 return False
-            log_seconds = (state.note("log_time", 0) - state.note("history_start", 0)) / 1000
+            log_seconds = (state.note("log_time", 0) - state.note("history_start", 0)) / SECOND
             if not has_enough_history(log_seconds, state.counts().get("destinations", 0)):
                 return False
         self._attempts = attempts.plus_one(now, trained_at)

@@ -10,6 +10,7 @@ from proxywatch.service.metrics import Metrics
 from proxywatch.service.sources import Sources
 from proxywatch.service.systemd import notify
 from proxywatch.tail.batch import Batch
+from proxywatch.times import SECOND
 from proxywatch.units import counted, in_bytes
 
 _BEAT = 1.0
@@ -36,7 +37,7 @@ class Vitals:
     def note(self, batch: Batch) -> None:
         if len(batch.requests):
             # The median, since one line may be stamped years out.
-            self._log_time = median_low(batch.requests["time"].tail(9).to_physical().to_list()) / 1000
+            self._log_time = median_low(batch.requests["time"].tail(9).to_physical().to_list()) / SECOND
             self._metrics.log_time.set(self._log_time)
 
     def count_proposals(self) -> None:
