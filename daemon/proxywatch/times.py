@@ -17,11 +17,11 @@ def milliseconds(span: timedelta) -> int:
     return span // timedelta(milliseconds=1)
 
 
-def in_words(seconds: float) -> str:
+def in_words(seconds: float, fractions: bool = False) -> str:
     for least, size, unit in ((172_800, 86_400, "days"), (7200, 3600, "hours"), (90, 60, "min")):
         if seconds >= least:
             return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"
+    return f"{round(seconds, 3):.2g} s" if fractions and 0 < seconds < 2 else f"{seconds:.0f} s"
 
 
 def to_the_minute(time: int | str) -> str:

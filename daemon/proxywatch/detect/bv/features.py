@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from proxywatch.times import SECOND, in_words
 from proxywatch.units import in_bytes
 
 Values = NDArray[np.floating]
@@ -76,10 +77,7 @@ class Hint(NamedTuple):
 
 
 def _in_time(milliseconds: float) -> str:
-    for unit, length in (("h", 3_600_000), ("min", 60_000), ("s", 1000)):
-        if milliseconds >= 2 * length:
-            return f"{milliseconds / length:,.0f} {unit}"
-    return f"{milliseconds / 1000:.1f} s" if milliseconds >= 100 else f"{milliseconds:.0f} ms"
+    return in_words(milliseconds / SECOND, fractions=True)
 
 
 _METHOD, _HOST = pl.col("method"), pl.col("host")
@@ -89,7 +87,7 @@ _DURATION, _DOWNLOADED = pl.col("duration_ms"), pl.col("downloaded")
 # Any tunnel may idle, so only its first 10 s count, and only without a name: browsers open named ones just in case.
 _UNEXPLAINED_TIME = (
     pl.when(_METHOD.is_in(_SENDING))
-    .then(_DURATION / (1000 + _DOWNLOADED / 10))
+    .then(_DURATION / (SECOND + _DOWNLOADED / 10))
     .otherwise((pl.col("tunnel") & _HOST.is_null()) * _DURATION.clip(upper_bound=10_000) / (900 + 3.0 * _DOWNLOADED))
 )
 
