@@ -1,13 +1,24 @@
 import pytest
 
 from tests.support.lines import tmg
-from tests.support.review import Office
+from tests.support.review import Office, looks_elsewhere
 
 CASINO = "online-casino-slots777.bet"
+PLAIN = "harbourtimes.example"
+HOUR, DAY = 3600, 86_400
 
 
 def explain(office, destination):
     return " ".join(office.ask("explain", destination).split())
+
+
+def visits(at, host, clients=8, **how):
+    return [tmg(at + number, host, f"10.0.2.{number}", **how) for number in range(clients)]
+
+
+def quiet_weeks():
+    """Enough later traffic for what came before to be tallied."""
+    return [line for day in (8, 16, 24) for line in visits(day * DAY, "news.example", 20)]
 
 
 def test_a_listed_site_gets_its_line_and_its_alerts(office):
@@ -51,6 +62,37 @@ def test_a_rejected_site_does_not_alert_and_says_why(tmp_path):
 def test_a_site_listed_after_its_visit_says_so(office):
     (office.folder / "piracy.txt").write_text("news.example\n")
     assert "it is listed now, but was not when" in explain(office, "news.example")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "why"),
+    [
+        (visits(0, PLAIN), [], f"Not proposed: {PLAIN} is in wide use here"),
+        ([], visits(2 * HOUR, PLAIN), "may be in wide use here"),
+        (visits(-DAY, "news.example"), visits(2 * HOUR, PLAIN, path="/a.gif", mime="image/gif"), "part of other pages"),
+        ([], visits(2 * HOUR, PLAIN, 3, denied=True), "the proxy refuses most requests"),
+        ([], visits(2 * HOUR, PLAIN, 1, denied=True), "the proxy has refused"),
+    ],
+    ids=["wide use", "first hour", "background", "mostly refused", "refused since"],
+)
+def test_the_guard_that_keeps_a_site_from_being_proposed_is_named(tmp_path, before, after, why):
+    office = Office(tmp_path)
+    office.replay([*before, *looks_elsewhere(60, PLAIN, "10.0.0.7"), *after, *quiet_weeks()])
+    assert office.proposals() == {}
+    assert why in explain(office, PLAIN)
+
+
+def test_a_refusal_from_before_the_evidence_is_no_reason(tmp_path):
+    office = Office(tmp_path)
+    window = [tmg(DAY, "mp3fine.example"), tmg(DAY + 800, PLAIN), tmg(DAY + 810, PLAIN)]
+    office.replay([*visits(0, PLAIN, 1, denied=True), *window, *quiet_weeks()])
+    assert "seen in 1 window, but the evidence is too weak" in explain(office, PLAIN)
+
+
+def test_a_search_engine_and_lapsed_evidence_are_named_as_reasons(office):
+    assert "Not proposed: bing.com is a search engine" in explain(office, "www.bing.com")
+    office.replay(visits(32 * DAY, "news.example", 20))
+    assert "Not proposed: its evidence is over 30 days old" in explain(office, "songbox.example")
 
 
 @pytest.mark.parametrize(

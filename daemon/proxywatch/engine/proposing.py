@@ -2,21 +2,19 @@
 
 import polars as pl
 
-from proxywatch.addresses import ADDRESS
 from proxywatch.engine.rules import Rules
 from proxywatch.engine.settling import settle
 from proxywatch.followup.confidence import confidence
+from proxywatch.followup.guards import LAPSE, guards_on_evidence, guards_on_tallies, name_is_blatant, unguarded
 from proxywatch.followup.proposals import as_proposal, is_telling
 from proxywatch.followup.ranking import sum_up, weigh_visits
 from proxywatch.followup.recent import LARGE_DOWNLOAD, Recent
-from proxywatch.followup.standing import in_wide_use, is_background, may_be_in_wide_use, outside_clients
+from proxywatch.followup.standing import outside_clients
 from proxywatch.followup.targets import target_for
 from proxywatch.store import catalog, windows
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
-from proxywatch.times import DAY
 
-LAPSE = 30 * DAY
 # Proposals down to this are stored, so that a lower threshold takes effect at once.
 _STORED_FROM = 0.2
 
@@ -34,13 +32,9 @@ def propose(state: State, rules: Rules, recent: Recent) -> None:
     windows.replace_provisional(state, provisional)
 
     history_start = state.note("history_start")
-    ranked = rank(rules, evidence, sites.filter(~in_wide_use(history_start) & ~is_background()))
-    name_gives_it_away = pl.col("mirrors_trigger") | pl.col("lookalike").is_not_null() | (pl.col("bpn") >= 0.99)
-    blocked_since = pl.col("refused_at") > pl.col("last_visit")
-    ranked = ranked.filter(~may_be_in_wide_use(history_start) | name_gives_it_away, ~blocked_since)
-    worthwhile = _with_targets(
-        rules, ranked.filter(pl.col("confidence") >= min(_STORED_FROM, rules.config.thresholds.proposal))
-    )
+    ranked = rank(rules, evidence, unguarded(sites, guards_on_tallies(history_start)))
+    likely = ranked.filter(pl.col("confidence") >= min(_STORED_FROM, rules.config.thresholds.proposal))
+    worthwhile = _with_targets(rules, unguarded(likely, guards_on_evidence(history_start)))
     telling = [target for target, score in worthwhile.select("name", "bpn").iter_rows() if is_telling(score)]
     reasons = dict(zip(telling, rules.model.name_reasons(_by_name(pl.Series(telling, dtype=pl.String))), strict=True))
     proposals = [
@@ -53,15 +47,13 @@ def propose(state: State, rules: Rules, recent: Recent) -> None:
 
 
 def rank(rules: Rules, evidence: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
-    # A site that the proxy mostly refuses is blocked already.
-    sites = sites.filter(pl.col("refused") * 2 < pl.col("requests"), ~pl.col("name").str.contains(ADDRESS))
     summed = sum_up(weigh_visits(evidence.join(sites.select("site", "name"), "site")))
     summed = summed.join(sites, "site", maintain_order="left")
     scores = rules.model.score_destinations(_by_name(summed["name"]))
     ranked = summed.hstack(scores).with_columns(rules.lists.lookalikes(summed["name"]))
     # The list that led here knows the category better than a name that says little.
     led_here = rules.lists.match(ranked["lookalike"].fill_null(ranked["trigger"]))["category"]
-    by_name = (pl.col("bpn") >= 0.99) & pl.col("lookalike").is_null()
+    by_name = name_is_blatant() & pl.col("lookalike").is_null()
     ranked = ranked.with_columns(
         resembles="category",
         led_here=led_here,

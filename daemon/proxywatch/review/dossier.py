@@ -8,7 +8,8 @@ import polars as pl
 from proxywatch.addresses import is_address
 from proxywatch.config.schema import Config
 from proxywatch.detect.model import Model
-from proxywatch.followup.standing import in_wide_use, is_background, outside_clients
+from proxywatch.followup.guards import LAPSE, guards_on_evidence, guards_on_tallies, objection
+from proxywatch.followup.standing import in_wide_use, outside_clients
 from proxywatch.review.coverage import covers
 from proxywatch.review.listings import Listing, listings_of
 from proxywatch.review.pending import pending_proposals
@@ -35,8 +36,14 @@ class Dossier:
     tallies: dict[str, Any] | None = None  # of its site
     alerts: list[dict[str, Any]] = field(default_factory=list)
     windows: int = 0
+    has_lapsed: bool = False  # all its evidence
+    objection: str | None = None  # to proposing it
     proposal: Proposal | None = None
     is_pending: bool = False
+
+    @property
+    def is_listed(self) -> bool:
+        return bool(self.blocklisted or self.decided("approved"))
 
     def decided(self, verdict: str) -> Decision | None:
         return next((decision for decision in self.decisions if decision.verdict == verdict), None)
@@ -59,6 +66,7 @@ def open_dossier(config: Config, name: str) -> Dossier:
     with reading(config.state_dir) as state:
         if state:
             _add_history(dossier, state)
+            _add_standing(dossier, state)
             dossier.is_pending = dossier.proposal in pending_proposals(state, config)
     return dossier
 
@@ -71,13 +79,26 @@ def _add_history(dossier: Dossier, state: State) -> None:
     else:
         # A listed site alerts once a window for all its hosts together.
         alerts = lookups.alerts_on(state, site)
-        listed = dossier.blocklisted or dossier.decided("approved")
-        dossier.alerts = [alert for alert in alerts if listed or covers(name, alert["host"] or site)]
-    dossier.windows = len({sighting.window for sighting in sightings_of(state, [site])})
+        dossier.alerts = [alert for alert in alerts if dossier.is_listed or covers(name, alert["host"] or site)]
     proposals = (one for one in read_proposals(state, 0) if covers(one["target"], name) or covers(name, one["target"]))
     dossier.proposal = next(proposals, None)
-    if (site_id := lookups.site_id(state, site)) is not None:
-        tallies = catalog.read_sites(state, pl.Series([site_id])).with_columns(
-            wide=in_wide_use(state.note("history_start")), background=is_background(), outside=outside_clients()
+
+
+def _add_standing(dossier: Dossier, state: State) -> None:
+    sightings = sightings_of(state, [dossier.site])
+    last_visit = max((sighting.start for sighting in sightings), default=0)
+    dossier.windows = len({sighting.window for sighting in sightings})
+    dossier.has_lapsed = bool(sightings) and last_visit < state.note("log_time", 0) - LAPSE
+
+    history_start = state.note("history_start", 0)
+    tallies = catalog.read_sites(state, pl.Series([lookups.site_id(state, dossier.site)], dtype=pl.UInt32))
+    if tallies.height:
+        dossier.tallies = tallies.with_columns(wide=in_wide_use(history_start), outside=outside_clients()).row(
+            0, named=True
         )
-        dossier.tallies = tallies.row(0, named=True)
+    # A site that is yet to be tallied is judged by its name alone. Finding mirrors would mean loading every list.
+    known = {"name": dossier.site, "last_visit": last_visit, "bpn": dossier.score or 0.0}
+    site = pl.DataFrame([known | {"mirrors_trigger": False, "lookalike": None}])
+    site = site.join(tallies.filter(pl.col("requests") > 0), "name", "left")
+    words = site.select(objection(guards_on_tallies(history_start) | guards_on_evidence(history_start))).item()
+    dossier.objection = words and words.format(site=dossier.site)

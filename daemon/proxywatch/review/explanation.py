@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from proxywatch.addresses import is_address
 from proxywatch.config.schema import Thresholds
+from proxywatch.followup.guards import LAPSE
 from proxywatch.followup.targets import target_for
 from proxywatch.review.dossier import Dossier
+from proxywatch.times import DAY
 from proxywatch.units import as_confidence, as_score, counted
 
 _CAUSES = {"blocklist": "a blocklist", "bpn": "the network", "detectors": "the detector set"}
@@ -27,7 +28,7 @@ def why_proposed(dossier: Dossier, thresholds: Thresholds) -> str:
     proposal = dossier.proposal
     if excuse := _excuse(dossier):
         return f"Not proposed: {excuse}."
-    if dossier.blocklisted or dossier.decided("approved"):
+    if dossier.is_listed:
         return f"Not proposed: it is {'listed' if dossier.blocklisted else 'approved'} already."
     if not proposal:
         return f"Not proposed: {_why_not_proposed(dossier)}."
@@ -44,7 +45,7 @@ def _excuse(dossier: Dossier) -> str | None:
         return f"{dossier.allowlisted[0].entry} is on an allowlist"
     if allowance := dossier.decided("allowed"):
         return f"{allowance.who} allowed {allowance.target}"
-    if (rejection := dossier.decided("rejected")) and not (dossier.blocklisted or dossier.decided("approved")):
+    if (rejection := dossier.decided("rejected")) and not dossier.is_listed:
         return f"{rejection.who} rejected {rejection.target}"
     return None
 
@@ -52,12 +53,11 @@ def _excuse(dossier: Dossier) -> str | None:
 def _why_silent(dossier: Dossier, thresholds: Thresholds) -> str:
     if excuse := _excuse(dossier):
         return excuse
-    listed = dossier.blocklisted or dossier.decided("approved")
     if not dossier.destinations and not (dossier.tallies and dossier.name == dossier.site):
-        would = listed or (dossier.score or 0) >= thresholds.bpn
+        would = dossier.is_listed or (dossier.score or 0) >= thresholds.bpn
         outlook = "A visit would alert" if would else "It would not alert on its name or address alone"
         return f"no watched client has asked for it. {outlook}"
-    if listed:
+    if dossier.is_listed:
         return f"it is listed now, but was not when it was last asked for, or {_UNWATCHED}"
     if not dossier.destinations:
         return "it was seen only as a referer, and the models score only what is asked for"
@@ -87,19 +87,18 @@ def _why_models_were_silent(dossier: Dossier, thresholds: Thresholds) -> str:
 
 
 def _why_not_proposed(dossier: Dossier) -> str:
-    tallies = dossier.tallies
-    if is_address(dossier.name):
-        return "a bare address may serve many sites"
-    if not tallies:
+    if dossier.objection:
+        return dossier.objection
+    if not dossier.tallies:
         return "it has not been seen"
-    if tallies["wide"]:
-        return f"{dossier.site} is in wide use here"
-    if tallies["background"]:
-        return f"{dossier.site} is part of other pages, and seldom opened itself"
-    if tallies["refused_at"] or (tallies["refused"] and tallies["refused"] * 2 >= tallies["requests"]):
-        return "the proxy refuses it already"
     if not target_for(dossier.site, [dossier.name], shielded=False, used_outside=False):
         return "many owners or services share that name"
-    if dossier.windows:
-        return f"it was seen in {counted(dossier.windows, 'window')}, but the evidence is too weak"
-    return "it never got through in a follow-up window"
+    if not dossier.windows:
+        return "it never got through in a follow-up window"
+    if dossier.has_lapsed:
+        return f"its evidence is over {LAPSE // DAY} days old"
+    # Ranking sees the last hours of the log, which the stored tallies lack.
+    return (
+        f"it was seen in {counted(dossier.windows, 'window')}, but the evidence is too weak, "
+        "or requests that are yet to be tallied rule it out"
+    )
