@@ -170,3 +170,17 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: An edit was refused, and would stop the next start. See `proxywatch check`.
+
+  - name: an export that stays unwritten
+    interval: 1m
+    input_series:
+      - series: proxywatch_export_success
+        values: 1 0 0 1 1 0x10
+    alert_rule_test:
+      - {alertname: ProxywatchExportFailed, eval_time: 5m}
+      - alertname: ProxywatchExportFailed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: An export can't be written, so the proxy lacks the latest decisions. See `proxywatch status`.

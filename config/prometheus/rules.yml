@@ -78,3 +78,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An edit was refused, and would stop the next start. See `proxywatch check`.
+
+      - alert: ProxywatchExportFailed
+        expr: proxywatch_export_success == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An export can't be written, so the proxy lacks the latest decisions. See `proxywatch status`.

@@ -21,7 +21,7 @@ def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
 
 def _describe(facts: dict[str, Any]) -> Iterator[str]:
     yield f"Daemon      {'running' if facts['running'] else 'not running'}"
-    yield from (f"  problem: {error}" for error in facts["reload_errors"])
+    yield from (f"  problem: {error}" for error in facts["reload_errors"] + facts["export_errors"])
     yield f"Lines       {facts['lines_read']:,} read, {facts['lines_rejected']:,} rejected"
     if facts["log_time"]:
         yield f"Log time    {facts['log_time']}"

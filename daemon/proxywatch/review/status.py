@@ -21,10 +21,10 @@ def read_status(config: Config) -> dict[str, Any]:
         offsets = {bookmark["path"]: bookmark["offset"] for bookmark in (read_bookmarks(state) if state else ())}
         pending = len(pending_proposals(state, config))
     running, daemon = has_writer(config.state_dir), notes.get("daemon", {})
-    sources = [
-        _source(source, offsets | daemon.get("copies", {}), notes.get("rejected_shares", {}), daemon if running else {})
-        for source in config.sources
-    ]
+    offsets |= daemon.get("copies", {})
+    # What troubled a daemon that has stopped may have been mended since.
+    troubles = daemon if running else {}
+    sources = [_source(source, offsets, notes.get("rejected_shares", {}), troubles) for source in config.sources]
     model = read_info(config.model_path)
     return {
         "running": running,
@@ -33,7 +33,8 @@ def read_status(config: Config) -> dict[str, Any]:
         "open_windows": notes.get("open_windows", 0),
         "log_time": rfc3339(notes["log_time"]) if "log_time" in notes else None,
         "lag_bytes": sum(source["lag_bytes"] for source in sources),
-        "reload_errors": daemon.get("reload_errors", []) if running else [],
+        "reload_errors": troubles.get("reload_errors", []),
+        "export_errors": troubles.get("export_errors", []),
         "model": {
             "starter": model.starter,
             "trained_at": model.trained_at and model.trained_at.isoformat(timespec="seconds"),
@@ -44,7 +45,9 @@ def read_status(config: Config) -> dict[str, Any]:
     }
 
 
-def _source(source: Source, offsets: dict[str, int], shares: dict[str, Any], daemon: dict[str, Any]) -> dict[str, Any]:
+def _source(
+    source: Source, offsets: dict[str, int], shares: dict[str, Any], troubles: dict[str, Any]
+) -> dict[str, Any]:
     found = find_files(source.path)
     files: list[dict[str, Any]] = []
     for path, status in sorted(found.stats.items()):
@@ -53,7 +56,7 @@ def _source(source: Source, offsets: dict[str, int], shares: dict[str, Any], dae
         lag = status.st_size - read if read <= status.st_size else 0 if path.endswith(".gz") else status.st_size
         files.append({"path": path, "size": status.st_size, "lag_bytes": lag})
     lines, rejected = shares.get(str(source.path), (0, 0))
-    problems = [*found.problems, *daemon.get("problems", {}).get(str(source.path), [])]
+    problems = [*found.problems, *troubles.get("problems", {}).get(str(source.path), [])]
     if rejected * 2 > lines:
         problems.append(f"{rejected / lines:.0%} of its recent lines do not parse; `proxywatch check` says why")
     return {

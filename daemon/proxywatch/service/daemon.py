@@ -72,7 +72,7 @@ class Daemon:
             if config.metrics.listen:
                 stack.enter_context(serving(config.metrics.listen, self._metrics.registry, self._vitals.ailment))
             log_rules(self._engine.rules)
-            keep_exports_current(self._engine.rules)
+            self._vitals.export_errors = keep_exports_current(self._engine.rules)
             log.info(
                 "started", sources=[str(source.path) for source in config.sources], alert_log=str(config.alert_log)
             )
@@ -125,7 +125,7 @@ class Daemon:
         sources_changed = reloaded.rules.config.sources != self._engine.rules.config.sources
         if reloaded.parts:
             self._engine.use(reloaded.rules)
-            keep_exports_current(reloaded.rules)
+            self._vitals.export_errors = keep_exports_current(reloaded.rules)
             self._next_ranking = min(self._next_ranking, time.monotonic())
         if sources_changed:
             self._sources.stop()

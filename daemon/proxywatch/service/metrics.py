@@ -71,8 +71,10 @@ class Metrics:
         self.training = self._gauge("training", "1 while an automatic training runs.")
         self.restart_needed = self._gauge("restart_needed", "1 while an edited setting waits for a restart.")
         self.reload_ok = self._gauge("reload_success", "Whether the config, lists and model on disk are in force.")
+        self.export_ok = self._gauge("export_success", "Whether every configured export is current.")
         self.stalled = self._gauge("stalled", "1 while the state or the alert log can't be written.")
         self.reload_ok.set(1)
+        self.export_ok.set(1)
         self.last_line.set_to_current_time()
 
     def _counter(self, name: str, meaning: str, **labels: tuple[str, ...]) -> Counter:

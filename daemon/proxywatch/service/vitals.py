@@ -22,6 +22,7 @@ class Vitals:
     def __init__(self, engine: Engine, metrics: Metrics) -> None:
         self.stalled: str | None = None
         self.reload_errors: list[str] = []
+        self.export_errors: list[str] = []
         self._engine = engine
         self._metrics = metrics
         self._beaten = time.monotonic() - _BEAT
@@ -59,6 +60,7 @@ class Vitals:
         metrics.lag_bytes.set(lag)
         metrics.lag_seconds.set(max(0.0, time.time() - self._log_time) if lag and self._log_time else 0)
         metrics.reload_ok.set(not self.reload_errors)
+        metrics.export_ok.set(not self.export_errors)
         if time.monotonic() - self._beaten < _BEAT:
             return
         self._beaten = time.monotonic()
@@ -86,11 +88,17 @@ class Vitals:
 
     def _status_line(self, sources: Sources) -> str:
         progress = f"Catching up, {in_bytes(lag)} behind" if (lag := sources.lag()) > _CALLED_BEHIND else "Following"
-        troubles = [*(f"reload failed: {error}" for error in self.reload_errors), *chain(*sources.problems().values())]
+        failed_reloads = (f"reload failed: {error}" for error in self.reload_errors)
+        troubles = [*failed_reloads, *chain(*sources.problems().values()), *self.export_errors]
         return "; ".join([progress, f"{counted(self._pending, 'proposal')} pending", *troubles[:1]])
 
     def save(self, sources: Sources) -> None:
-        report = {"problems": sources.problems(), "copies": sources.fully_read(), "reload_errors": self.reload_errors}
+        report = {
+            "problems": sources.problems(),
+            "copies": sources.fully_read(),
+            "reload_errors": self.reload_errors,
+            "export_errors": self.export_errors,
+        }
         if report != self._saved:
             with self._engine.state.transaction():
                 self._engine.state.set_note("daemon", report)
