@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from proxywatch.cli.deciding import WhyOption, open_desk, publish, read_targets, wall_clock
+from proxywatch.cli.deciding import WhyOption, open_desk, publish, read_targets, until
 from proxywatch.cli.durations import read_duration
 from proxywatch.cli.options import ConfigOption, required_config
 
@@ -20,5 +20,5 @@ def allow(
     duration = None if span is None else read_duration("--for", span)
     decisions = open_desk(settings, why).allow(read_targets(sites), duration)
     for decision in decisions:
-        print(f"Allowed {decision.target}{f' until {wall_clock(decision.until)}' if decision.until else ''}.")
+        print(f"Allowed {decision.target}{until(decision)}.")
     publish(settings, decisions)

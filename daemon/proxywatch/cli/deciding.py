@@ -41,15 +41,18 @@ def publish(config: Config, decisions: list[Decision]) -> None:
         errors = refresh_exports(config, blocks)
         for target, note in blocks.notes.items():
             if any(covers(target, one.target) or covers(one.target, target) for one in decisions):
-                warn(f"{target} is approved but {note}")
+                warn(note)
     if errors:
         raise ProxywatchError(f"the decision is recorded, but the exports are not current: {'; '.join(errors)}")
 
 
 def in_a_sentence(decision: Decision) -> str:
-    until = f" until {wall_clock(decision.until)}" if decision.until else ""
     why = f": {decision.why}" if decision.why else ""
-    return f"{decision.target} {decision.verdict}{until} by {decision.who} on {wall_clock(decision.at)}{why}"
+    return f"{decision.target} {decision.verdict}{until(decision)} by {decision.who} on {wall_clock(decision.at)}{why}"
+
+
+def until(decision: Decision) -> str:
+    return f" until {wall_clock(decision.until)}" if decision.until else ""
 
 
 def wall_clock(seconds: float) -> str:

@@ -36,7 +36,7 @@ def export(
     else:
         exported = write_out(blocks, format, serial=int(time.time()))
         print(exported.text, end="")
-    for target, note in blocks.notes.items():
-        warn(f"{target} is approved but {note}")
+    for note in blocks.notes.values():
+        warn(note)
     if exported.left_out:
         warn(f"left out, as the {format} format can't say it: {some_of(exported.left_out, 5)}")

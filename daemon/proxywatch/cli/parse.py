@@ -8,6 +8,7 @@ import typer
 from pydantic import ValidationError
 
 from proxywatch.cli.options import ConfigOption, optional_config
+from proxywatch.config.load import plain_message
 from proxywatch.errors import InputError
 from proxywatch.logs.options import LogOptions
 
@@ -46,7 +47,7 @@ def _with_flags(options: LogOptions, flags: dict[str, str | None]) -> LogOptions
         return LogOptions.model_validate(options.model_dump(include=set(LogOptions.model_fields) - replaced) | given)
     except ValidationError as error:
         problem = error.errors()[0]
-        message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+        message = plain_message(problem)
         raise InputError(f"--{problem['loc'][0]}: {message}" if problem["loc"] else message) from None
 
 

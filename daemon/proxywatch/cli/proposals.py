@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from proxywatch.cli.deciding import WhyOption, open_desk, publish, read_targets, wall_clock
+from proxywatch.cli.deciding import WhyOption, open_desk, publish, read_targets, until, wall_clock
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
 from proxywatch.cli.proposalviews import print_table
 from proxywatch.cli.show import show
@@ -70,7 +70,8 @@ def approve(
     unseen: UnseenOption = False,
 ) -> None:
     """Approve targets for blocking: those named, or a selection of the pending ones."""
-    if bool(targets) == (min_confidence is not None or bool(category and not targets)):
+    selects = min_confidence is not None or bool(category and not targets)
+    if bool(targets) == selects:
         raise InputError("either name the targets, or select them with --min-confidence or --category")
     settings = required_config(config)
     chosen = read_targets(targets) if targets else _select(settings, min_confidence or 0, category, yes)
@@ -129,11 +130,7 @@ def history(config: ConfigOption = None, as_json: JsonOption = False) -> None:
         return
     columns = [Column("When"), Column("Who"), Column("Decision"), Column("Target"), Column("Why", wraps=True)]
     rows = [
-        (wall_clock(one.at), one.who, one.verdict, one.target, "; ".join(filter(None, (one.why, _end(one.until)))))
+        (wall_clock(one.at), one.who, one.verdict, one.target, "; ".join(filter(None, (one.why, until(one).strip()))))
         for one in decisions
     ]
     Terminal().table(columns, rows)
-
-
-def _end(until: float | None) -> str | None:
-    return f"until {wall_clock(until)}" if until else None

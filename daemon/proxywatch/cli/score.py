@@ -12,6 +12,8 @@ from proxywatch.errors import InputError
 from proxywatch.units import as_score
 
 _BATCH = 20_000
+# A list has a tab between the two, which is hard to type in a shell.
+_NAME_AND_ADDRESS = r"^\s*([^\s#]+) +([0-9a-fA-F.:]+)\s*$"
 _NO_DESTINATION = "not a host name or an address"
 
 
@@ -44,9 +46,7 @@ def score(
     texts = pl.Series(given + (_lines(file) if file else []), dtype=pl.String)
 
     for start in range(0, len(texts), _BATCH):
-        parsed = parse_destinations(
-            texts.slice(start, _BATCH).str.replace(r"^\s*([^\s#]+) +([0-9a-fA-F.:]+)\s*$", "$1\t$2")
-        )
+        parsed = parse_destinations(texts.slice(start, _BATCH).str.replace(_NAME_AND_ADDRESS, "$1\t$2"))
         unreadable = parsed.select(pl.coalesce("host", "ip").is_null()).to_series()
         if not start and unreadable.head(len(given)).any():
             raise InputError(f"{given[unreadable.arg_true()[0]]!r} is {_NO_DESTINATION}")

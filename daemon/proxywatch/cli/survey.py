@@ -17,6 +17,7 @@ from proxywatch.logs.parse import dialect_in_force
 from proxywatch.logs.tally import Tally
 from proxywatch.tail.find import find_files, fixed_folder
 from proxywatch.tail.finished import read_finished
+from proxywatch.units import counted
 
 MAX_FILES = 12
 SAMPLE_BYTES = 8 << 20
@@ -46,7 +47,7 @@ def survey(source: Source, ignored: IgnoredClients) -> Iterator[str]:
     paths = sorted(found.paths, key=lambda path: (found.stats[str(path)].st_mtime, path), reverse=True)
     written = datetime.fromtimestamp(found.stats[str(paths[0])].st_mtime, UTC)
     sampled = f"; sampling the newest {MAX_FILES}" if len(paths) > MAX_FILES else ""
-    yield f"  matches {len(paths)} file{'s' * (len(paths) > 1)}, last written {written:%Y-%m-%d %H:%M} UTC{sampled}"
+    yield f"  matches {counted(len(paths), 'file')}, last written {written:%Y-%m-%d %H:%M} UTC{sampled}"
 
     failures = found.problems + [_forbidden(path) for path in paths[MAX_FILES:] if not os.access(path, os.R_OK)]
     samples = []

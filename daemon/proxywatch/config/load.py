@@ -100,13 +100,17 @@ def _describe(path: Path, problem: ErrorDetails, lines: dict[KeyPath, int]) -> s
         return f"{place}: unknown key {key}; {_key_meant(where)}"
     if problem["type"] == "missing":
         return f"{place}: {key} is required"
-    message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    message = plain_message(problem)
     if problem["type"] == "model_type":
         message = f"expected keys and values, such as `{_keys_under(where)[0]}: ...`"
     found = f", found {problem['input'][:80]!r}" if isinstance(problem["input"], str) else ""
     if problem["type"] == "literal_error":
         found += "".join(f"; {hint}" for hint in _guess(str(problem["input"]), re.findall(r"'(.+?)'", message)))
     return f"{place}: {key or 'the config'}: {_EXPECTED.get(problem['type'], message)}{found}"
+
+
+def plain_message(problem: ErrorDetails) -> str:
+    return problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
 
 
 def _key_meant(where: KeyPath) -> str:

@@ -38,8 +38,8 @@ class _Request(NamedTuple):
     seconds: float = 0.2
 
 
-def make_log(seed: int = 0) -> str:
-    chance = random.Random(seed)
+def make_log() -> str:
+    chance = random.Random(0)
     requests = [request for client in range(_CLIENTS) for request in _browse(chance, client)]
     requests += _story(chance, _MIDNIGHT + 14 * 3600 + 7 * 60 + 10, client=36)
     requests.sort(key=lambda request: request.start + request.seconds)

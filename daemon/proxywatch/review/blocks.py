@@ -13,17 +13,18 @@ class Blocks(NamedTuple):
     domains: list[str]  # each with all that is under it
     hosts: list[str]  # each alone, as something under it is allowlisted
     addresses: list[str]
-    notes: dict[str, str]  # by target: why it is not blocked whole
+    notes: dict[str, str]  # by target: a sentence on why it is not blocked whole
 
 
 def blocks_for(decisions: list[Decision], allowlist: Allowlist) -> Blocks:
     approved = {one.target: one.hosts.split() for one in decisions if one.verdict == "approved"}
     allowlisted, shielded = allowlist.covered(approved), allowlist.shielded(approved)
-    names, notes = set(approved), dict.fromkeys(allowlisted, "is allowlisted, so it is left out")
+    names = set(approved)
+    notes = {target: f"{target} is approved but is allowlisted, so it is left out" for target in allowlisted}
     for target in shielded - allowlisted:
         # Few formats can say "all but this host", so the hosts that are known stand in for the site.
         names.update(host for host in (f"www.{target}", *approved[target]) if covers(target, host))
-        notes[target] = "has an allowlisted host under it, so only its other known hosts are blocked"
+        notes[target] = f"{target} is approved but has an allowlisted host, so only its other known hosts are blocked"
     # Checked again here, whatever put it in the decisions: a line break in a name would be a line of the export.
     names = {name for name in names if canonical_host(name) == name}
     names -= allowlist.covered(names)

@@ -36,11 +36,13 @@ class Desk:
         for target in targets:
             if objection := _too_wide(target) or (target in allowlisted and _how_allowed(target, decisions)):
                 raise InputError(f"cannot approve {target}: {objection}. Nothing was changed.")
-        self._check_known(targets, unseen)
+        if not unseen:
+            self._check_known(targets)
         return self._record(targets, "approved", category and printable(category))
 
     def reject(self, targets: list[str], unseen: bool = False) -> list[Decision]:
-        self._check_known(targets, unseen)
+        if not unseen:
+            self._check_known(targets)
         return self._record(targets, "rejected")
 
     def allow(self, targets: list[str], span: timedelta | None) -> list[Decision]:
@@ -54,11 +56,11 @@ class Desk:
                 raise InputError(f"no decision on {target} is in force{_suggestion(target, list(uppermost))}")
         return [uppermost[undoing.target] for undoing in self._record(targets, "undone")]
 
-    def _check_known(self, targets: list[str], unseen: bool) -> None:
+    def _check_known(self, targets: list[str]) -> None:
         """A slip of the finger would block a stranger's site, and leave the real one open."""
         known = [*self._proposals, *(decision.target for decision in decision_history(self._config.state_dir))]
-        for target in [] if unseen else sorted(set(targets).difference(known)):
-            with reading(self._config.state_dir) as state:
+        with reading(self._config.state_dir) as state:
+            for target in sorted(set(targets).difference(known)):
                 if not (state and (site_id(state, site_or_address(target)) or destinations_of(state, target))):
                     hint = _suggestion(target, known) or "."
                     raise InputError(f"{target} is in no proposal or log{hint} If it is no typo, add --unseen.")

@@ -72,14 +72,14 @@ def train_dotless(examples: pl.DataFrame, options: Options) -> Reader:
     )
 
 
-def calibrate(readers: Readers, ordinary: pl.DataFrame, caution: float = 1.0) -> DestinationScorer:
+def calibrate(readers: Readers, ordinary: pl.DataFrame) -> DestinationScorer:
     """`ordinary` must be destinations that the readers were not trained on."""
     nothing = pl.lit(None, pl.String)
     bare = ordinary.filter(pl.col("host").is_null())
 
     def fit(kind: int, destinations: pl.DataFrame) -> Calibration | None:
         kinds, raw, _ = readers.weigh(destinations)
-        return Calibration.fit(raw[kinds == kind], caution) if (kinds == kind).sum() >= LEAST_SAMPLES else None
+        return Calibration.fit(raw[kinds == kind]) if (kinds == kind).sum() >= LEAST_SAMPLES else None
 
     by_name = fit(NAME, ordinary.with_columns(ip=nothing))
     # The dotless network reads the address of a named destination too.
