@@ -1,6 +1,5 @@
 """Works out facts once for each distinct key, remembers them, and gives them to every row that has that key."""
 
-import secrets
 import threading
 from collections.abc import Callable
 
@@ -8,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from proxywatch.columns import fingerprints, rows_at, stacked
+
 _MOST_REMEMBERED = 1 << 17
-# Keys are told apart by their hashes. With a seed that nobody knows, no name can be made up to pass for another.
-_SEED = secrets.randbits(60)
 
 Hashes = NDArray[np.uint64]
 
@@ -27,7 +26,7 @@ class Memo:
 
     def facts(self, keys: pl.DataFrame, learn: Callable[[pl.Series], pl.DataFrame], *columns: str) -> pl.DataFrame:
         """`learn` is given the position of each unknown key's first row, and returns a row of facts for each."""
-        hashes = keys.hash_rows(_SEED).to_numpy() | 1
+        hashes = fingerprints(keys) | np.uint64(1)
         with self._lock:
             self._make_room(len(hashes))
             slots = self._claim(hashes)
@@ -35,10 +34,10 @@ class Memo:
             if len(unknown := np.flatnonzero(places < 0)) or not self._facts.width:
                 firsts = np.sort(unknown[np.unique(slots[unknown], return_index=True)[1]])
                 known, learnt = len(self._facts), learn(pl.Series(firsts, dtype=pl.UInt32))
-                self._facts = pl.concat([self._facts, learnt], rechunk=True) if known else learnt
+                self._facts = stacked([self._facts, learnt]) if known else learnt
                 self._places[slots[firsts]] = np.arange(known, len(self._facts))
                 places[unknown] = self._places[slots[unknown]]
-            return self._facts.select_seq(pl.col(columns or "*").gather(pl.Series(places.view(np.uint32))))
+            return rows_at(self._facts[columns] if columns else self._facts, pl.Series(places.view(np.uint32)))
 
     def _make_room(self, count: int) -> None:
         if len(self._facts) > _MOST_REMEMBERED:

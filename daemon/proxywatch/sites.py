@@ -1,22 +1,26 @@
 """Which site a host belongs to, by the Public Suffix List with its private section."""
 
 from functools import cache, lru_cache
+from pathlib import Path
 
 import polars as pl
-from publicsuffixlist import PublicSuffixList
+from publicsuffixlist import PSLFILE, PublicSuffixList, encode_idn
 
 from proxywatch.addresses import is_address
 
 
 @cache
 def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList()
+    # Hosts are ASCII by now. The library would encode every rule, and not just these few, which takes most of its time.
+    lines = Path(PSLFILE).read_text("utf-8").splitlines()
+    rules = [line if line.isascii() else encode_idn(line) for line in lines if not line.startswith("//")]
+    return PublicSuffixList(rules, accept_encoded_idn=False)
 
 
 @lru_cache(maxsize=1 << 15)
 def site_of(host: str) -> str:
     """Returns the registrable domain. A host that has none, such as `wpad` or `github.io`, is its own site."""
-    return _suffixes().privatesuffix(host) or host
+    return (host.count(".") > 1 and _suffixes().privatesuffix(host)) or host
 
 
 def site_or_address(name: str) -> str:

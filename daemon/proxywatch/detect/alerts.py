@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Protocol
 
-from proxywatch.times import rfc3339
+from proxywatch.times import DAY, MINUTE, SECOND, rfc3339
 
 SEVERITIES = ("high", "medium", "info")
 CAUSES = ("blocklist", "bpn", "detectors")
 MAX_MODEL_ALERTS_PER_WINDOW = 100  # for one client
-_DAY_MINUTES = 1440
 
 
 @dataclass(frozen=True)
@@ -74,16 +73,16 @@ class Told:
 
     def __init__(self, earlier: EarlierAlerts, sites: list[str], low: int, high: int, window: int) -> None:
         self._earlier = earlier
-        self._span = low - window - 1000, high + window + 1000
-        self._window = window // 1000
+        self._span = low - window - SECOND, high + window + SECOND
+        self._window = window // SECOND
         self._by_client: dict[tuple[str, str], list[tuple[int, str | None, str]]] = defaultdict(list)
         self._by_site: dict[str, list[tuple[int, str]]] = {}
         self._by_models: dict[str, list[int]] = {}
         for start, client, user, site, severity in earlier.on(sites, *self._span):
-            self._by_client[client, site].append((start // 1000, user, severity))
+            self._by_client[client, site].append((start // SECOND, user, severity))
 
     def of_client(self, start: int, client: str, user: str | None, site: str, severity: str) -> bool:
-        second = start // 1000
+        second = start // SECOND
         for told_at, told_user, told in self._by_client.get((client, site), ()):
             same_person = user == told_user or user is None or told_user is None
             if abs(second - told_at) <= self._window and same_person and (told != "info" or severity == "info"):
@@ -91,9 +90,9 @@ class Told:
         return False
 
     def today(self, start: int, site: str, severity: str) -> bool:
-        minute = start // 60_000
+        minute = start // MINUTE
         return any(
-            abs(minute - told_at // 60_000) < _DAY_MINUTES and (told != "info" or severity == "info")
+            abs(minute - told_at // MINUTE) < DAY // MINUTE and (told != "info" or severity == "info")
             for told_at, told in self._of_site(site)
         )
 
@@ -101,10 +100,10 @@ class Told:
         starts = self._of_models(client)
         if len(starts) < MAX_MODEL_ALERTS_PER_WINDOW:
             return False
-        return sum(abs(start - told_at) <= self._window * 1000 for told_at in starts) >= MAX_MODEL_ALERTS_PER_WINDOW
+        return sum(abs(start - told_at) <= self._window * SECOND for told_at in starts) >= MAX_MODEL_ALERTS_PER_WINDOW
 
     def add(self, start: int, client: str, user: str | None, site: str, severity: str) -> None:
-        self._by_client[client, site].append((start // 1000, user, severity))
+        self._by_client[client, site].append((start // SECOND, user, severity))
         self._of_site(site).append((start, severity))
 
     def add_by_model(self, start: int, client: str) -> None:
@@ -112,7 +111,7 @@ class Told:
 
     def _of_site(self, site: str) -> list[tuple[int, str]]:
         if site not in self._by_site:
-            day = (_DAY_MINUTES + 1) * 60_000
+            day = DAY + MINUTE
             self._by_site[site] = self._earlier.each_day_on(site, self._span[0] - day, self._span[1] + day)
         return self._by_site[site]
 

@@ -5,7 +5,9 @@ from typing import Protocol
 
 import polars as pl
 
+from proxywatch.columns import is_first, where
 from proxywatch.detect.alerts import Told
+from proxywatch.times import MINUTE, SECOND
 
 
 class Conduct(Protocol):
@@ -24,20 +26,20 @@ def choose(hits: pl.DataFrame, told: Told, conduct: Conduct) -> Chosen:
     """Takes hits in log order. `part` says that one is known to be incidental, or known not to be, or is null."""
     # Only the first of these can alert, so Python sees a few hits where a busy page made hundreds.
     known_part = pl.col("part").fill_null(False)
-    alike = pl.struct(
+    alike = hits.select_seq(
         "site",
         "severity",
         "part",
         "by_model",
         who=pl.when(~known_part).then("client_id"),
-        when=pl.when(known_part).then(pl.col("start") // 60_000).otherwise(pl.col("start") // 1000),
+        when=pl.when(known_part).then(pl.col("start") // MINUTE).otherwise(pl.col("start") // SECOND),
         undecided=pl.when(pl.col("part").is_null()).then("row"),
     )
-    firsts = hits.filter(alike.is_first_distinct())
+    firsts = where(hits, is_first(alike))
 
     chosen = Chosen()
     columns = "row", "start", "client", "user", "site", "severity", "part", "by_model"
-    for row, start, client, user, site, severity, part, by_model in firsts.select(columns).iter_rows():
+    for row, start, client, user, site, severity, part, by_model in firsts[columns].iter_rows():
         if not part and told.of_client(start, client, user, site, severity):
             continue
         daily = conduct.is_incidental(row) if part is None else part

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from proxywatch.columns import where, with_matches
 from proxywatch.detect.alerts import Alert, Told
 from proxywatch.detect.hits import choose
 from proxywatch.engine.rules import Rules
@@ -25,9 +26,13 @@ class Raised:
 def over_threshold(new: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """Returns the new destinations that are news and that a model flags."""
     thresholds = rules.config.thresholds
-    by_bpn = (new["news"] & (new["bpn"] >= thresholds.bpn)).fill_null(False).alias("by_bpn")
-    by_detectors = (new["news"] & (new["detectors"] >= thresholds.detectors)).fill_null(False).alias("by_detectors")
-    return new["row", "resembles"].hstack([by_bpn, by_detectors])[(by_bpn | by_detectors).arg_true()]
+    flags = new.select_seq(
+        "row",
+        "resembles",
+        by_bpn=(pl.col("news") & (pl.col("bpn") >= thresholds.bpn)).fill_null(False),
+        by_detectors=(pl.col("news") & (pl.col("detectors") >= thresholds.detectors)).fill_null(False),
+    )
+    return where(flags, flags["by_bpn"] | flags["by_detectors"])
 
 
 def raise_alerts(
@@ -40,24 +45,28 @@ def raise_alerts(
     starts = hits["start"].to_numpy()
     stored = StoredAlerts(state)
     told = Told(stored, hits["site"].unique().to_list(), int(starts.min()), int(starts.max()), rules.after)
-    chosen = choose(hits, told, Conduct(recent, records, hits.filter(pl.col("part").is_null())))
-    alerting = hits.filter(pl.col("row").is_in(chosen.rows)).with_columns(
+    chosen = choose(
+        hits, told, Conduct(recent, records, where(hits["row", "site_id", "well_known"], hits["part"].is_null()))
+    )
+    alerting = where(hits, pl.col("row").is_in(chosen.rows)).with_columns_seq(
         daily=pl.Series(chosen.daily, dtype=pl.Boolean)
     )
-
-    for site, start in alerting.filter("by_model", ~pl.col("inferred")).select("site_id", "start").iter_rows():
-        catalog.flag_site(state, site, start)
+    for site, start, by_model, inferred in alerting["site_id", "start", "by_model", "inferred"].rows():
+        if by_model and not inferred:
+            catalog.flag_site(state, site, start)
     alerts = _describe(state, rules, alerting)
     stored.add(alerts)
-    return Raised(alerts, alerting.filter(~pl.col("daily"))["row"].to_list(), chosen.over_limit)
+    opening = [row for row, daily in zip(chosen.rows, chosen.daily, strict=True) if not daily]
+    return Raised(alerts, opening, chosen.over_limit)
 
 
 def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFrame) -> pl.DataFrame:
-    hits = visits.filter(~pl.col("history") & (pl.col("listed") | pl.col("row").is_in(flagged["row"].implode())))
+    hits = with_matches(visits, flagged, "row")
+    hits = where(hits, ~pl.col("history") & (pl.col("listed") | pl.col("by_bpn").is_not_null()))
     if hits.is_empty():
         return hits
 
-    standing = catalog.read_sites(state, hits["site_id"]).select(
+    standing = catalog.read_sites(state, hits["site_id"]).select_seq(
         "requests",
         site_id="site",
         wide=in_wide_use(state.note("history_start")),
@@ -77,34 +86,29 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
     listed = pl.col("listed")
     # A few hundred requests don't outweigh a log that says this one is a page.
     overruled = (pl.col("sign") >= PAGE) & ~pl.col("inferred") & (pl.col("requests") < 500)
-    return (
-        hits.join(standing, "site_id", "left", maintain_order="left")
-        .join(flagged, "row", "left", maintain_order="left")
-        .filter(listed | ~excused)
-        .with_columns(
-            by_model=~listed,
-            site=pl.when(listed).then("site").otherwise("own_site"),
-            severity=pl.when(listed & got_through)
-            .then(pl.lit("high"))
-            .when("allowed")
-            .then(pl.lit("medium"))
-            .otherwise(pl.lit("info")),
-            part=pl.when(~listed)
-            .then(False)
-            .when((pl.col("background") & ~overruled) | (pl.col("sign") == PART))
-            .then(True)
-            .when((pl.col("sign") >= PAGE) & ~pl.col("refused") & pl.col("well_known"))
-            .then(False),
-        )
+    return where(with_matches(hits, standing, "site_id"), listed | ~excused).with_columns_seq(
+        by_model=~listed,
+        site=pl.when(listed).then("site").otherwise("own_site"),
+        severity=pl.when(listed & got_through)
+        .then(pl.lit("high"))
+        .when("allowed")
+        .then(pl.lit("medium"))
+        .otherwise(pl.lit("info")),
+        part=pl.when(~listed)
+        .then(False)
+        .when((pl.col("background") & ~overruled) | (pl.col("sign") == PART))
+        .then(True)
+        .when((pl.col("sign") >= PAGE) & ~pl.col("refused") & pl.col("well_known"))
+        .then(False),
     )
 
 
 def _describe(state: State, rules: Rules, hits: pl.DataFrame) -> list[Alert]:
-    by_bpn, by_detectors = hits.filter("by_model", "by_bpn"), hits.filter("by_model", "by_detectors")
-    names = iter(rules.model.name_reasons(by_bpn.select("host", "ip")) if len(by_bpn) else ())
+    by_bpn, by_detectors = (where(hits, hits["by_model"] & hits[flag]) for flag in ("by_bpn", "by_detectors"))
+    names = iter(rules.model.name_reasons(by_bpn.select_seq("host", "ip")) if len(by_bpn) else ())
     shapes = iter(rules.model.request_reasons(by_detectors) if len(by_detectors) else ())
     alerts = []
-    for hit in hits.with_columns(pl.col("time").to_physical()).iter_rows(named=True):
+    for hit in hits.with_columns_seq(pl.col("time").to_physical()).iter_rows(named=True):
         inferred = hit["inferred"] and hit["listed"]
         if hit["listed"]:
             causes, category = ["blocklist"], hit["category"]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from proxywatch.columns import where
 from proxywatch.detect.alerts import Alert
 from proxywatch.engine.alerting import over_threshold, raise_alerts
 from proxywatch.engine.intake import Intake, browsing
@@ -99,17 +100,17 @@ class Engine:
         visits, new = intake.take(requests)
         records = _as_records(visits)
         flagged = over_threshold(new, self.rules)
-        noteworthy = records["listed"] | records["refused"]
+        noteworthy = records["listed"] | (records["refused"] & visits["proxy_category"].is_not_null().to_numpy())
         noteworthy[flagged["row"].to_numpy()] = True
         if noteworthy.any():
-            described = intake.describe(visits[np.flatnonzero(noteworthy)])
+            described = intake.describe(where(visits, pl.Series(noteworthy)))
             tally_harm(self.state, described)
             raised = raise_alerts(self.state, self.rules, described, flagged, recent, records)
             records["alerted"][raised.opening_rows] = True
             outcome.alerts += raised.alerts
             outcome.refused["model_alerts"] += raised.over_limit
         recent.open.append(records)
-        windows.append_recent(self.state, recent.open.number, records.tobytes())
+        windows.append_recent(self.state, recent.open.number, records.data)
 
         self.proposals_are_stale = True
         outcome.scores.append(new["bpn", "detectors"])
@@ -136,7 +137,9 @@ class Engine:
 
 
 def _as_records(visits: pl.DataFrame) -> Visits:
-    columns = visits.with_columns(pl.col("downloaded").fill_null(0), client="client_id", site="site_id", alerted=False)
+    columns = visits.with_columns_seq(
+        pl.col("downloaded").fill_null(0), client="client_id", site="site_id", alerted=False
+    )
     records = np.empty(len(visits), VISIT)
     for name in VISIT.names or ():
         records[name] = columns[name].to_numpy()

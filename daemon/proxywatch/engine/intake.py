@@ -109,7 +109,7 @@ class Intake:
             listing = (
                 pl.when(~allowlisted).then(facts[word].fill_null(by_ip[word])) for word in ("listed_as", "category")
             )
-            facts = _with_listing(facts.with_columns(*listing, allowlisted))
+            facts = _with_listing(facts.with_columns_seq(*listing, allowlisted))
         return facts.hstack([self._register(firsts, names).alias("destination")])
 
     def _register(self, firsts: pl.DataFrame, names: pl.Series) -> pl.Series:
@@ -120,15 +120,15 @@ class Intake:
             return ids
         # A host that has only moved to another address is scored, but is no news.
         news = (names.hash() + firsts["allowed"]).is_first_distinct() & ~known_host
-        new, model = firsts.hstack([news.alias("news")]).filter(is_new), self._rules.model
+        new, model = where(firsts.hstack([news.alias("news")]), is_new), self._rules.model
         (bpn, resembles), detectors = model.score_destinations(new["host", "ip"]), model.score_requests(new)
         self._new = new["row", "news"].hstack([bpn, resembles.alias("resembles"), detectors])
-        stored = keys.filter(is_new).hstack([bpn, detectors, new["start"].alias("first_seen")])
+        stored = where(keys, is_new).hstack([bpn, detectors, new["start"].alias("first_seen")])
         return ids.scatter(is_new.arg_true(), insert_numbered(self._state, "destinations", stored))
 
 
 def _with_listing(facts: pl.DataFrame) -> pl.DataFrame:
     """Adds a number that stands for the list entry, or 0 for none."""
-    return facts.with_columns(
+    return facts.with_columns_seq(
         listing=pl.when(pl.col("listed_as").is_null()).then(0).otherwise(pl.col("listed_as").hash())
     )

@@ -7,7 +7,7 @@ from proxywatch.engine.settling import settle
 from proxywatch.followup.confidence import confidence
 from proxywatch.followup.guards import LAPSE, guards_on_evidence, guards_on_tallies, name_is_blatant, unguarded
 from proxywatch.followup.proposals import as_proposal, is_telling
-from proxywatch.followup.ranking import sum_up, weigh_visits
+from proxywatch.followup.ranking import PAGE_PARTS, sum_up, weigh_visits
 from proxywatch.followup.recent import LARGE_DOWNLOAD, Recent
 from proxywatch.followup.standing import outside_clients
 from proxywatch.followup.targets import target_for
@@ -26,7 +26,7 @@ def propose(state: State, rules: Rules, recent: Recent) -> None:
     # The unsettled segments are settled on trial, by the same code that will do it for good.
     with state.scratch():
         provisional = settle(state, rules, recent, recent.unsettled()).evidence
-        evidence = windows.read_evidence(state, now - LAPSE, LARGE_DOWNLOAD)
+        evidence = windows.read_evidence(state, now - LAPSE, LARGE_DOWNLOAD, PAGE_PARTS)
         sites = catalog.read_sites(state, evidence["site"])
         open_windows = windows.count_open_windows(state, now - rules.after, now + rules.after)
     windows.replace_provisional(state, provisional)

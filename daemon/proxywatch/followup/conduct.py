@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.followup.recent import LARGE_DOWNLOAD, MINUTE, PAGE, WITHIN, Recent, Visits, joined, select
+from proxywatch.columns import fingerprints
+from proxywatch.followup.recent import LARGE_DOWNLOAD, PAGE, WITHIN, Recent, Visits, joined, select
 from proxywatch.followup.timeline import INSTANT, PAUSE, RETRY_MINUTES, RETRY_SPAN, Timeline
+from proxywatch.times import MINUTE
 
 _NEXT_TO_NOTHING = 10_000  # bytes
 _ARRIVALS_NEEDED, _ARRIVALS_ASKED = 4, 16
@@ -74,16 +76,14 @@ class Conduct:
         visits, positions = select(self._timeline.visits, listed), self._timeline.positions[listed]
         served = visits["allowed"] & (visits["downloaded"] > _NEXT_TO_NOTHING)
         columns = {"site": visits["site"], "client": visits["client"], "minute": visits["start"] // MINUTE}
-        minutes = (
-            pl.DataFrame(
-                {**columns, "index": listed, "position": positions, "served_at": np.where(served, positions, _NEVER)}
-            )
-            .group_by(*columns, maintain_order=True)
-            .agg(pl.col("index", "position").first(), pl.col("served_at").min())
-            .sort("site", maintain_order=True)
-        )
-        sites, starts = np.unique(minutes["site"].to_numpy(), return_index=True)
-        entries = minutes.drop("site").to_numpy(structured=True).astype(_MINUTE)
+        _, firsts, which = np.unique(fingerprints(pl.DataFrame(columns)), return_index=True, return_inverse=True)
+        served_at = np.full(len(firsts), _NEVER)
+        np.minimum.at(served_at, which[served], positions[served])
+        order = np.lexsort((firsts, visits["site"][firsts]))
+        firsts = firsts[order]
+        each = visits["client"][firsts], columns["minute"][firsts], listed[firsts], positions[firsts], served_at[order]
+        entries = np.column_stack(each).view(_MINUTE).ravel()
+        sites, starts = np.unique(visits["site"][firsts], return_index=True)
         return dict(zip(sites.tolist(), np.split(entries, starts[1:]), strict=True))
 
     @cached_property

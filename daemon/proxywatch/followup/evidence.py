@@ -1,48 +1,20 @@
-"""Sums up visits: tallies for every site, and a line of evidence for each site in each window."""
+"""A line of evidence for each site in each window."""
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from proxywatch.followup.recent import HOUR, MINUTE, PART
-from proxywatch.followup.standing import client_bit
+from proxywatch.columns import fingerprints, rows_at, where
 from proxywatch.followup.timeline import Timeline
+from proxywatch.times import HOUR, MINUTE
 
 # Past this the client is a program or a whole network, and what it visits says nothing of any one trigger.
 MAX_SITES_PER_CLIENT_HOUR = 2000
+_SEARCH_LASTS = 15 * MINUTE
 SEARCH_ENGINES = (
     "google.*", "bing.com", "duckduckgo.com", "yahoo.*", "yandex.*", "ya.ru", "baidu.com", "naver.com", "seznam.cz",
     "ecosia.org", "qwant.com", "startpage.com", "brave.com", "ask.com",
 )  # fmt: skip
-
-
-def tally_sites(visits: pl.DataFrame, inside: pl.DataFrame) -> pl.DataFrame:
-    is_inside = np.zeros(len(visits), bool)
-    is_inside[inside["row"].to_numpy()] = True
-    turned_away = pl.col("refused") & pl.col("opened") & (pl.col("sign") != PART)
-    suspected = inside.group_by("site").agg(suspected_at=pl.col("start").min())
-    return (
-        visits.lazy()
-        .with_columns(inside=is_inside)
-        .with_columns(
-            bit=pl.when("inside").then(0).otherwise(client_bit()), refused_at=pl.when(turned_away).then("start")
-        )
-        .join(suspected.lazy(), "site", "left")
-        .with_columns(early_bit=pl.when(pl.col("start") >= pl.col("suspected_at")).then(0).otherwise("bit"))
-        .group_by("site")
-        .agg(
-            pl.col("refused", "inside").sum(),
-            pl.col("refused_at").max(),
-            pl.col("suspected_at").first(),
-            opened=pl.col("surely_opened").sum(),
-            requests=pl.len(),
-            first_seen=pl.col("start").min(),
-            last_seen=pl.col("start").max(),
-            outside_clients=pl.col("bit").bitwise_or(),
-            early_clients=pl.col("early_bit").bitwise_or(),
-        )
-        .sort("site")
-        .collect()
-    )
 
 
 def gather_evidence(
@@ -52,8 +24,7 @@ def gather_evidence(
     window = "client", "trigger_site", "trigger_start"
     is_candidate = ~pl.col("site").is_in(ordinary.implode()) & pl.col("allowed") & ~pl.col("listed")
     found = (
-        inside.with_columns(candidate=is_candidate)
-        .filter(pl.col("candidate") | pl.col("opened"))
+        where(inside.with_columns_seq(candidate=is_candidate), pl.col("candidate") | pl.col("opened"))
         .group_by(*window, "site", maintain_order=True)
         .agg(
             pl.col("cause", "destination", "start", "pause").first(),
@@ -64,19 +35,22 @@ def gather_evidence(
             requests=pl.len(),
         )
     )
-    kept = found.filter(pl.len().over("client", pl.col("start") // HOUR) <= MAX_SITES_PER_CLIENT_HOUR)
-    is_search = pl.col("opened") & pl.col("site").is_in(search_sites.implode())
-    searches = visits.filter(is_search).select("client", searched_at="start")
-    parts = timeline.parts_after(kept["client"].to_numpy(), kept["start"].to_numpy())
-    described = kept.with_columns(parts=parts).sort("start", maintain_order=True)
-    described = described.join_asof(
-        searches.sort("searched_at"),
-        left_on="start",
-        right_on="searched_at",
-        by="client",
-        tolerance=15 * MINUTE,
-        allow_exact_matches=False,
-        check_sortedness=False,
-        coalesce=False,
+    hours = np.unique(fingerprints(found.select_seq("client", pl.col("start") // HOUR)), return_inverse=True)[1]
+    kept = where(found, pl.Series(np.bincount(hours)[hours] <= MAX_SITES_PER_CLIENT_HOUR))
+    kept = rows_at(kept, pl.Series(np.argsort(kept["start"].to_numpy(), kind="stable")))
+    clients, starts = kept["client"].to_numpy(), kept["start"].to_numpy()
+    searches = where(visits["client", "start"], visits["opened"] & visits["site"].is_in(search_sites.implode()))
+    described = kept.with_columns_seq(
+        parts=pl.Series(timeline.parts_after(clients, starts)),
+        searched_at=_last_search(searches, timeline, timeline.key(clients, starts)),
     )
     return described, len(found) - len(kept)
+
+
+def _last_search(searches: pl.DataFrame, timeline: Timeline, keys: NDArray[np.int64]) -> pl.Series:
+    """Gives when the client of each visit last searched, if that was shortly before."""
+    searched = np.append(-_SEARCH_LASTS - 1, timeline.key(searches["client"].to_numpy(), searches["start"].to_numpy()))
+    last = np.maximum(searched.searchsorted(keys) - 1, 0)
+    return searches["start"].gather(
+        pl.Series(last - 1).scatter(np.flatnonzero(keys - searched[last] > _SEARCH_LASTS), None)
+    )

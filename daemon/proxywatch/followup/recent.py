@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
+from proxywatch.times import DAY, HOUR
 
 # What the log itself says of a request: it came from a page of its own site, is HTML that nothing referred to, or is
 # a script, an image or a program's.

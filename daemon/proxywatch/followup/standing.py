@@ -13,10 +13,6 @@ def outside_clients() -> pl.Expr:
     return pl.col("outside_clients").bitwise_count_ones()
 
 
-def client_bit() -> pl.Expr:
-    return pl.lit(pl.Series([1 << bit for bit in range(CLIENT_BITS)])).gather(pl.col("client") % CLIENT_BITS)
-
-
 def in_wide_use(history_start: int) -> pl.Expr:
     """Used by many outside windows, from before any evidence against it or from as far back as the logs go."""
     early = pl.col("early_clients").bitwise_count_ones()

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.followup.recent import DAY, MINUTE, PAGE, PART, SECOND, VISIT, WITHIN, Excerpt, Visits, select
+from proxywatch.followup.recent import PAGE, PART, VISIT, WITHIN, Excerpt, Visits, select
+from proxywatch.times import DAY, MINUTE, SECOND
 
 # A page's parts follow one another more closely than this.
 PAUSE = 2500
@@ -24,8 +25,11 @@ class Timeline:
         """`around` is any time near the visits'."""
         self._epoch = around - (1 << _TIME_BITS - 1)
         keys = self.key(visits["client"], visits["start"])
-        self.positions = np.argsort(keys, kind="stable")
-        self._keys = keys[self.positions]
+        order = np.argsort(keys)
+        self._keys = keys.take(order)
+        # Equal keys go back into log order. This takes half the time of NumPy's stable sort.
+        ranks = np.cumsum(np.diff(self._keys, prepend=self._keys[:1]) != 0)
+        self.positions = np.sort(ranks << 32 | order) & 0xFFFF_FFFF
         self.visits = select(visits, self.positions)
 
     def key(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:

@@ -4,9 +4,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.followup.recent import HOUR, MINUTE, PAGE, PART, WITHIN
-from proxywatch.followup.standing import WIDE_USE_CLIENTS, client_bit, is_background, outside_clients
+from proxywatch.columns import is_first, rows_at, where, with_matches
+from proxywatch.followup.recent import PAGE, PART, WITHIN
+from proxywatch.followup.standing import WIDE_USE_CLIENTS, is_background, outside_clients
+from proxywatch.followup.tallies import Groups
 from proxywatch.followup.timeline import RETRY_MINUTES, RETRY_SPAN, Timeline
+from proxywatch.times import HOUR, MINUTE
 
 MAX_WINDOWS_PER_CLIENT_HOUR = 60
 
@@ -18,23 +21,20 @@ TRIGGER = pl.Schema({"client": pl.UInt32(), "site": pl.UInt32(), "start": pl.Int
 def suspicious(visits: pl.DataFrame, flagged: pl.Series) -> pl.DataFrame:
     """Returns the visits that might open a window."""
     refused_page = pl.col("refused") & ~pl.col("inferred")
-    return visits.filter(pl.col("listed") | pl.col("alerted") | refused_page | pl.col("site").is_in(flagged.implode()))
+    return where(visits, pl.col("listed") | pl.col("alerted") | refused_page | pl.col("site").is_in(flagged.implode()))
 
 
 def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """Returns the visits that open a window, and how many more would have but for the limit."""
-    fresh = suspects.filter(~pl.col("settled"))
-    tallies = fresh.group_by("site").agg(
-        pl.col("refused").sum(),
-        opened=pl.col("surely_opened").sum(),
-        requests=pl.len(),
-        clients=client_bit().bitwise_or(),
+    fresh = where(suspects.with_columns_seq(retried=_is_retried(suspects)), ~suspects["settled"])
+    by_site = Groups(fresh["site"].to_numpy())
+    standing = with_matches(pl.DataFrame({"site": by_site.ids}), sites, "site").with_columns_seq(
+        requests=pl.col("requests") + pl.Series(by_site.count()),
+        opened=pl.col("opened") + pl.Series(by_site.count(fresh["surely_opened"].to_numpy())),
+        refused=pl.col("refused") + pl.Series(by_site.count(fresh["refused"].to_numpy())),
+        outside_clients=pl.col("outside_clients") | pl.Series(by_site.client_bits(fresh["client"].to_numpy())),
     )
-    standing = sites.join(tallies, "site", suffix="_fresh").with_columns(
-        *(pl.col(name) + pl.col(f"{name}_fresh") for name in ("requests", "opened", "refused")),
-        outside_clients=pl.col("outside_clients") | pl.col("clients"),
-    )
-    standing = standing.select(
+    standing = standing.select_seq(
         "site",
         # A flagged site that many go on to use is a false alert, or is proposed by now.
         flagged_at=pl.when(~pl.col("wide") & (outside_clients() < 2 * WIDE_USE_CLIENTS)).then("flagged_at"),
@@ -48,38 +48,49 @@ def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataF
     refused = pl.col("refused") & (pl.col("mostly_refused") | (pl.col("sign") >= PAGE))
     has_cause = pl.col("listed") | refused | (pl.col("start") >= pl.col("flagged_at")).fill_null(False)
     by_model = pl.col("alerted") & ~pl.col("listed")
-    triggers = (
-        _mark_retries(suspects)
-        .filter(~pl.col("settled"))
-        .join(standing, "site", maintain_order="left")
-        .filter(by_model | (has_cause & is_page & ~is_incidental))
-        .with_columns(
-            cause=pl.when("listed")
-            .then(pl.lit("listed", Cause))
-            .when(pl.col("refused") & ~pl.col("alerted"))
-            .then(pl.lit("refused", Cause))
-            .otherwise(pl.lit("model", Cause))
-        )
-        .filter(pl.struct("client", "site", pl.col("start") // MINUTE).is_first_distinct())
+    cause = (
+        pl.when("listed")
+        .then(pl.lit("listed", Cause))
+        .when(pl.col("refused") & ~pl.col("alerted"))
+        .then(pl.lit("refused", Cause))
+        .otherwise(pl.lit("model", Cause))
     )
-    nth = pl.int_range(pl.len()).over("client", pl.col("start") // HOUR)
-    kept = triggers.filter(nth < MAX_WINDOWS_PER_CLIENT_HOUR)
-    return kept.select(*TRIGGER, "focus"), int(triggers["focus"].sum()) - int(kept["focus"].sum())
+    triggers = where(with_matches(fresh, standing, "site"), by_model | (has_cause & is_page & ~is_incidental))
+    triggers = triggers.select_seq("client", "site", "start", cause.alias("cause"), "focus")
+    triggers = where(triggers, is_first(triggers.select_seq("client", "site", pl.col("start") // MINUTE)))
+    # In the order of the timeline, a client's hour is one run of rows.
+    hours = _runs(triggers["client"].to_numpy(), triggers["start"].to_numpy() // HOUR)
+    kept = where(triggers, pl.Series(np.arange(len(hours)) - hours.searchsorted(hours) < MAX_WINDOWS_PER_CLIENT_HOUR))
+    return kept, int(triggers["focus"].sum()) - int(kept["focus"].sum())
 
 
-def _mark_retries(suspects: pl.DataFrame) -> pl.DataFrame:
+def _is_retried(suspects: pl.DataFrame) -> pl.Series:
     """Marks a whole run of refusals, its first included, where the client keeps asking minute after minute."""
-    minutes = suspects.filter(~pl.col("allowed") & (pl.col("sign") != WITHIN))
-    minutes = (
-        minutes.group_by("client", "site", minute=pl.col("start") // MINUTE).agg(pl.col("sign").max()).sort(pl.all())
-    )
-    same = (pl.col("client") == pl.col("client").shift()) & (pl.col("site") == pl.col("site").shift())
-    goes_on = same & (pl.col("minute").diff() <= RETRY_SPAN // MINUTE // RETRY_MINUTES)
+    client, site, sign = (suspects[name].to_numpy() for name in ("client", "site", "sign"))
+    minute = suspects["start"].to_numpy() // MINUTE
+    order = np.lexsort((minute, site, client))
+    client, site, minute = client[order], site[order], minute[order]
+    minute_of_row = _runs(client, site, minute)
+    # For each minute of a client at a site: the highest sign among its refusals.
+    signs = np.full(len(order), PART - 1, np.int8)
+    is_refusal = (~suspects["allowed"].to_numpy() & (sign != WITHIN))[order]
+    np.maximum.at(signs, minute_of_row[is_refusal], sign[order][is_refusal])
+    refusing = np.flatnonzero(signs >= PART)
+    firsts = minute_of_row.searchsorted(refusing)
+    pauses = np.cumsum(np.diff(minute[firsts], prepend=0) > RETRY_SPAN // MINUTE // RETRY_MINUTES)
+    runs = _runs(client[firsts], site[firsts], pauses)
+    is_retrying, retried = np.zeros(len(order), bool), np.zeros(len(order), bool)
     # A person may go on reloading a page for a while.
-    most = pl.when(pl.col("sign") == PAGE).then(3 * RETRY_MINUTES).otherwise(RETRY_MINUTES)
-    runs = minutes.with_columns(retried=pl.len().over((~goes_on.fill_null(False)).cum_sum()) > most).drop("sign")
-    marked = suspects.with_columns(minute=pl.col("start") // MINUTE)
-    return marked.join(runs, ["client", "site", "minute"], "left", maintain_order="left").fill_null(False)
+    is_retrying[refusing] = np.bincount(runs)[runs] > np.where(
+        signs[refusing] == PAGE, 3 * RETRY_MINUTES, RETRY_MINUTES
+    )
+    retried[order] = is_retrying[minute_of_row]
+    return pl.Series(retried)
+
+
+def _runs(*columns: Numbers) -> NDArray[np.intp]:
+    """Numbers the runs of equal rows, from 0."""
+    return np.cumsum(np.any([np.diff(column, prepend=column[:1]) != 0 for column in columns], axis=0))
 
 
 def inside_windows(
@@ -89,12 +100,14 @@ def inside_windows(
 
     `peers` pairs a trigger's client with those that may be the same person: the same address, with or without a user.
     """
-    windows = triggers.join(peers, "client", maintain_order="left").select(
+    windows = triggers.join(peers, "client", maintain_order="left").select_seq(
         "cause", client="peer", trigger_site="site", trigger_start="start"
     )
-    windows = windows.with_columns(key=timeline.key(windows["client"].to_numpy(), windows["trigger_start"].to_numpy()))
+    windows = windows.with_columns_seq(
+        key=timeline.key(windows["client"].to_numpy(), windows["trigger_start"].to_numpy())
+    )
     windows = windows.sort(pl.col("cause") == "model", "key", maintain_order=True)
-    visits = visits.filter(pl.col("client").is_in(windows["client"].implode()))
+    visits = where(visits, pl.col("client").is_in(windows["client"].implode()))
     keys, sites = timeline.key(visits["client"].to_numpy(), visits["start"].to_numpy()), visits["site"].to_numpy()
     window_keys, window_sites = windows["key"].to_numpy(), windows["trigger_site"].to_numpy()
     by_lists = int((windows["cause"] != "model").sum())
@@ -104,14 +117,16 @@ def inside_windows(
         for kind in (slice(0, by_lists), slice(by_lists, len(windows))):
             found = _nearest(window_keys[kind], window_sites[kind], keys, sites, reach, forwards)
             chosen = np.where((chosen < 0) & (found >= 0), kind.start + found, chosen)
-    places = pl.Series(chosen).replace(-1, None)
-    inside = visits.hstack([column.gather(places) for column in windows.drop("client", "key")])
+    inside = visits.hstack(
+        rows_at(windows["cause", "trigger_site", "trigger_start"], pl.Series(chosen).replace(-1, None))
+    )
     # A window is no evidence against the site that opened it, unless a model's alert on that very visit did.
     accuses_itself = pl.col("cause").is_null() & pl.col("alerted") & ~pl.col("listed") & ~pl.col("inferred")
     own = {"trigger_site": pl.col("site"), "trigger_start": pl.col("start"), "cause": pl.lit("model", Cause)}
-    return inside.with_columns(
+    inside = inside.with_columns_seq(
         pl.when(accuses_itself).then(value).otherwise(name).alias(name) for name, value in own.items()
-    ).drop_nulls("cause")
+    )
+    return where(inside, pl.col("cause").is_not_null())
 
 
 def _nearest(
@@ -122,7 +137,7 @@ def _nearest(
         return np.full(len(keys), -1)
     place = np.searchsorted(trigger_keys, keys, "right") - (not forwards)
     # Triggers on one site often come in runs, and a visit to that site has to look past the whole run.
-    runs = np.cumsum(np.diff(trigger_sites, prepend=trigger_sites[0]) != 0)
+    runs = _runs(trigger_sites)
     past_run = np.searchsorted(runs, runs, "right") if forwards else np.searchsorted(runs, runs) - 1
     held = place.clip(0, count - 1)
     place = np.where((place == held) & (trigger_sites[held] == sites), past_run[held], place)

@@ -25,11 +25,12 @@ def read_headers(lines: pl.DataFrame, before: Memory, options: LogOptions) -> tu
     settings = []
     if options.format in ("auto", "w3c") and not options.logformat and not lines["counted"].all():
         found = where(lines, ~lines["counted"]).select_seq("line", **_SETTINGS)
-        settings = sorted(
+        settings = [
             Setting(line, field, value)
-            for field in _SETTINGS
-            for line, value in found["line", field].drop_nulls().rows()
-        )
+            for line, *values in found.rows()
+            for field, value in zip(_SETTINGS, values, strict=True)
+            if value is not None
+        ]
     # Only the start of a file can tell that all of it is a firewall log.
     start = 0 if before.left else None if before.started else _firewall_start(lines, settings)
     if start is None:

@@ -49,16 +49,18 @@ _SHAPES = {
 def w3c(names: tuple[str, ...]) -> Dialect:
     positions = fields.positions(names)
     cells, count = pl.col("cells"), len(names)
-    values = _values(positions)
+    ends_in_a_tab = (cells.list.len() == count + 1) & cells.list.last().is_in(["", "\r"])
+    values = {field: pl.first().gather_every(count, position) for field, position in positions.items()}
     for field, position in positions.items():
         if position == count - 1:
             values[field] = values[field].str.strip_chars_end()
-    last = cells.list.get(count, null_on_oob=True)
-    fits = (cells.list.len() == count) | ((cells.list.len() == count + 1) & ((last == "") | (last == "\r")))
 
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
-        lines = lines.with_columns_seq(cells=pl.col("text").str.split("\t"))
-        return where(lines, fits).select_seq("line", "log_date", **values)
+        lines = lines.select_seq("line", "log_date", cells=pl.col("text").str.split("\t"))
+        if not (fits := lines["cells"].list.len() == count).all():
+            lines = where(lines, ends_in_a_tab | fits).with_columns_seq(cells.list.head(count))
+        in_a_row = lines["cells"].explode(empty_as_null=False).to_frame()
+        return in_a_row.select_seq(**values).hstack(lines["line", "log_date"])
 
     return _dialect("W3C", positions, cut, lambda found, _: in_utc(_read_times(found), "UTC"))
 

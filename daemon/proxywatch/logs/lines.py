@@ -26,19 +26,12 @@ _FAULT = (
 )
 
 
-def split_lines(data: bytes) -> pl.DataFrame:
-    """Gives `line`, `text`, a `fault` if it is no single line, and whether it is `counted`: no comment or blank."""
-    # The empty line in front keeps polars from taking a line's first bytes for a sign of compression.
-    lines = pl.read_csv(
-        b"\n" + data,
-        schema={"text": pl.String},
-        separator="\n",
-        has_header=False,
-        quote_char=None,
-        empty_string_is_null=False,
-        encoding="utf8-lossy",
-    )
-    lines = lines.slice(1).rechunk().with_row_index("line").with_columns_seq(fault=_FAULT)
+def split_lines(data: bytes | memoryview) -> pl.DataFrame:
+    """Gives `line`, `text`, which may still end in a carriage return, a `fault` if it is no single line, and whether
+    it is `counted`, which comments and blanks are not.
+    """
+    texts = pl.Series("text", [str(data, errors="replace")]).str.split("\n").explode(empty_as_null=False)
+    lines = texts.head(len(texts) - (not texts[-1])).to_frame().with_row_index("line").with_columns_seq(fault=_FAULT)
     if lines["text"].str.contains(f"{_BYTE_ORDER_MARK}|{_SYSLOG}").any():
         lines = _without_carrier(lines)
     return lines.with_columns_seq(counted=pl.col("fault").is_not_null() | ~_text.str.contains(_COMMENT_OR_BLANK))

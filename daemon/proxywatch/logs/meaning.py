@@ -35,9 +35,11 @@ _CHECKED = [
 ]
 
 _ASKER_FIELDS = ("client", "user", "agent")
-_MANNER_FIELDS = ("method", "protocol", "status", "action", "result", "hierarchy", "service", "mime", "proxy_category")
-_MANNER_FIELDS += ("shape", "anonymous", "url_is_tunnel", "diverted", "has_host", "no_client")
-_MANNER_FIELDS += ("bad_time", "bad_client", "bad_amount", "bad_port", "bad_host")
+_MANNER_FIELDS = (
+    *("method", "protocol", "status", "action", "result", "hierarchy", "service", "mime", "proxy_category"),
+    *("shape", "anonymous", "url_is_tunnel", "diverted", "has_host", "no_client"),
+    *("bad_time", "bad_client", "bad_amount", "bad_port", "bad_host"),
+)
 
 
 def interpret(found: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.DataFrame:

@@ -37,7 +37,7 @@ _SYMPTOMS = {
 }
 
 
-def parse(data: bytes, context: str, options: LogOptions) -> Parsed:
+def parse(data: bytes | memoryview, context: str, options: LogOptions) -> Parsed:
     """Parses whole lines. `context` is "" at the start of a file, and then that of the result before."""
     before = Memory.from_context(context)
     lines, settings = read_headers(split_lines(data), before, options)
@@ -61,7 +61,7 @@ def parse(data: bytes, context: str, options: LogOptions) -> Parsed:
         result = _in_order(results)
         if result["reason"].count():
             rejections.append(result.select("line", pl.col("reason").cast(pl.String)).drop_nulls())
-        requests = where(result.drop("reason", "accepted"), result["accepted"])
+        requests = where(result[REQUEST.names()], result["accepted"])
     return Parsed(requests, _in_order(rejections), before, lines["counted"], sorted(settings))
 
 

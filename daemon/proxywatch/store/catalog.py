@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from proxywatch.store.frames import EACH, execute_each, insert_numbered, listed, query
+from proxywatch.columns import where
+from proxywatch.store.frames import EACH, ROWS, execute_over, insert_numbered, listed, look_up, query
 from proxywatch.store.state import State
 
 _ID = {"id": pl.UInt32}
@@ -25,57 +26,46 @@ SITE = pl.Schema(
 
 def client_ids(state: State, clients: pl.DataFrame) -> pl.Series:
     """Takes distinct rows of `address`, `user` and `last_seen`, and adds those that are new."""
-    return _with_new(state, "clients", clients, _ids(state, "clients", clients.select("address", "user")))
+    ids = look_up(
+        state, "SELECT id FROM clients WHERE address = column1 AND user = column2", clients["address", "user"]
+    )
+    return _with_new(state, "clients", clients, ids)
 
 
 def site_ids(state: State, names: pl.Series, starts: pl.Series) -> pl.Series:
     """Adds the sites that are new. A name may be null, or given more than once."""
-    sites = pl.DataFrame({"name": names, "last_seen": starts}).filter(names.is_first_distinct() & names.is_not_null())
-    sql = "SELECT (SELECT id FROM sites WHERE name = value) FROM json_each(?)"
-    ids = _with_new(state, "sites", sites, query(state, sql, [listed(sites["name"])], _ID)["id"])
-    return ids.gather(names.cast(pl.Enum(sites["name"])).to_physical())
-
-
-def _ids(state: State, table: str, keys: pl.DataFrame) -> pl.Series:
-    equal = " AND ".join(f"{name} = json_extract(value, '$[{place}]')" for place, name in enumerate(keys.columns))
-    sql = f"SELECT (SELECT id FROM {table} WHERE {equal}) FROM json_each(?)"
-    return query(state, sql, [listed(keys.rows())], _ID)["id"]
+    sites = where(pl.DataFrame({"name": names, "last_seen": starts}), names.is_first_distinct() & names.is_not_null())
+    ids = look_up(state, "SELECT id FROM sites WHERE name = column1", sites["name"].to_frame())
+    return _with_new(state, "sites", sites, ids).gather(names.cast(pl.Enum(sites["name"])).to_physical())
 
 
 def _with_new(state: State, table: str, rows: pl.DataFrame, ids: pl.Series) -> pl.Series:
-    return ids.scatter(ids.is_null().arg_true(), insert_numbered(state, table, rows.filter(ids.is_null())))
+    is_new = ids.is_null()
+    return ids.scatter(is_new.arg_true(), insert_numbered(state, table, where(rows, is_new)))
 
 
 def touch_clients(state: State, latest: pl.DataFrame) -> None:
-    execute_each(
-        state, "UPDATE clients SET last_seen = max(last_seen, ?) WHERE id = ?", latest.select("start", "client")
-    )
+    sql = f"UPDATE clients SET last_seen = max(last_seen, column2) FROM ({ROWS}) WHERE id = column1"
+    execute_over(state, sql, latest["client", "start"])
 
 
 def find_destinations(state: State, destinations: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
     """Takes rows of `host`, `allowed` and `ip`. Returns each one's id if it has one, and whether its host is known."""
-    host, allowed, _ = destinations
-    known_host = pl.repeat(False, len(host), eager=True)
-    sql = """
-        SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM destinations WHERE host = value AND allowed = ?)"""
-    for flag, these in ((True, allowed & (host != "")), (False, ~allowed & (host != ""))):
-        known = query(state, sql, [listed(host.filter(these).unique()), flag], {"host": pl.String})["host"]
-        known_host |= these & host.is_in(known.implode())
-    may_be_known = (known_host | (host == "")).arg_true()
-    ids = pl.repeat(None, len(host), dtype=pl.UInt32, eager=True)
-    return ids.scatter(may_be_known, _ids(state, "destinations", destinations[may_be_known])), known_host
+    same_host = "FROM destinations WHERE host = column1 AND allowed = column2"
+    # No id is 0, which stands for a host that is known at other addresses only.
+    sql = f"SELECT coalesce((SELECT id {same_host} AND ip = column3), 0) {same_host} LIMIT 1"
+    found = look_up(state, sql, destinations)
+    return found.set(found == 0, None), found.is_not_null() & (destinations["host"] != "")
 
 
 def scores_of(state: State, destination: int) -> tuple[float | None, float | None]:
-    return state.sql.execute("SELECT bpn, detectors FROM destinations WHERE id = ?", (destination,)).fetchone() or (
-        None,
-        None,
-    )
+    row = state.sql.execute("SELECT bpn, detectors FROM destinations WHERE id = ?", (destination,)).fetchone()
+    return row or (None, None)
 
 
 def read_sites(state: State, ids: pl.Series) -> pl.DataFrame:
     columns = ", ".join(["id", *SITE.names()[1:]])
-    return query(state, f"SELECT {columns} FROM sites WHERE id IN {EACH}", [listed(ids.unique())], SITE)
+    return query(state, f"SELECT {columns} FROM sites WHERE id IN {EACH} ORDER BY id", [listed(ids.unique())], SITE)
 
 
 def sites_named(state: State, globs: tuple[str, ...]) -> pl.Series:
@@ -92,22 +82,19 @@ def flag_site(state: State, site: int, start: int) -> None:
 
 
 def add_tallies(state: State, tallies: pl.DataFrame) -> None:
-    sql = """
-        UPDATE sites SET
-            requests = requests + ?, opened = opened + ?, refused = refused + ?, inside = inside + ?,
-            first_seen = coalesce(first_seen, ?), last_seen = max(last_seen, ?),
-            outside_clients = outside_clients | ?,
-            early_clients = early_clients | iif(suspected_at IS NULL, ?, 0),
-            suspected_at = coalesce(suspected_at, nullif(?, 0)), refused_at = max(refused_at, ?)
-        WHERE id = ?"""
-    counts = "requests", "opened", "refused", "inside", "first_seen", "last_seen"
-    execute_each(
-        state,
-        sql,
-        tallies.select(
-            *counts, "outside_clients", "early_clients", pl.col("suspected_at", "refused_at").fill_null(0), "site"
-        ),
-    )
+    """A time of 0 stands for none."""
+    named = ", ".join(f"column{place} AS {name}" for place, name in enumerate(tallies.columns, 1))
+    sql = f"""
+        UPDATE OR ROLLBACK sites AS old SET
+            requests = old.requests + new.requests, opened = old.opened + new.opened,
+            refused = old.refused + new.refused, inside = old.inside + new.inside,
+            first_seen = coalesce(old.first_seen, new.first_seen), last_seen = max(old.last_seen, new.last_seen),
+            outside_clients = old.outside_clients | new.outside_clients,
+            early_clients = old.early_clients | iif(old.suspected_at IS NULL, new.early_clients, 0),
+            suspected_at = coalesce(old.suspected_at, nullif(new.suspected_at, 0)),
+            refused_at = max(old.refused_at, new.refused_at)
+        FROM (SELECT {named} FROM ({ROWS})) AS new WHERE old.id = new.site"""
+    execute_over(state, sql, tallies)
 
 
 def read_peers(state: State, clients: pl.Series) -> pl.DataFrame:

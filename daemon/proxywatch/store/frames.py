@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -9,37 +10,54 @@ from polars.datatypes import DataTypeClass
 
 from proxywatch.store.state import State
 
+Schema = Mapping[str, pl.DataType | DataTypeClass]
+
 # For `WHERE id IN {EACH}`, with `listed(values)` as its parameter: one statement however many values there are.
 EACH = "(SELECT value FROM json_each(?))"
+# Where `execute_over` puts the rows of a frame. SQLite calls their columns column1, column2 and so on.
+ROWS = "VALUES (...)"
+# A statement for many rows is twice as fast as one for each. Keeping to a few sizes lets it stay compiled.
+_ROWS_AT_ONCE = (128, 16, 1)
 
 
 def listed(values: Iterable[Any] | pl.Series) -> str:
     return json.dumps(values.to_list() if isinstance(values, pl.Series) else list(values))
 
 
-def query(
-    state: State, sql: str, parameters: Sequence[Any], schema: Mapping[str, pl.DataType | DataTypeClass]
-) -> pl.DataFrame:
+def query(state: State, sql: str, parameters: Sequence[Any], schema: Schema) -> pl.DataFrame:
     rows = state.sql.execute(sql, parameters).fetchall()
     columns = zip(*rows, strict=True) if rows else [()] * len(schema)
     return pl.DataFrame(
         [
-            pl.Series(name, values, pl.Int64 if kind == pl.Boolean else kind).cast(kind)
+            pl.Series(name, values, pl.Int64).cast(kind) if kind == pl.Boolean else pl.Series(name, values, kind)
             for (name, kind), values in zip(schema.items(), columns, strict=True)
         ]
     )
 
 
-def execute_each(state: State, sql: str, frame: pl.DataFrame) -> None:
-    # sqlite3 binds a plain int at once, but looks for an adapter for each bool.
-    plain = frame.with_columns(pl.col(pl.Boolean).cast(pl.Int8))
-    state.sql.executemany(sql, zip(*(column.to_list() for column in plain), strict=True))
+def execute_over(state: State, sql: str, frame: pl.DataFrame) -> list[Any]:
+    """Runs a statement that has `ROWS` in it. Returns the rows that it selects."""
+    width, done, selected = frame.width, 0, []
+    values: list[Any] = [None] * (len(frame) * width)
+    for place, column in enumerate(frame):
+        # sqlite3 binds a plain int at once, but looks for an adapter for each bool.
+        values[place::width] = (column.cast(pl.Int8) if column.dtype == pl.Boolean else column).to_list()
+    for count in _ROWS_AT_ONCE:
+        while len(values) - done >= (size := count * width):
+            selected += state.sql.execute(_for_rows(sql, count, width), values[done : done + size]).fetchall()
+            done += size
+    return selected
+
+
+def look_up(state: State, expression: str, keys: pl.DataFrame) -> pl.Series:
+    """Gives the number, or null, that an expression over the columns of `ROWS` comes to for each key."""
+    arrays = execute_over(state, f"SELECT json_group_array(({expression})) FROM ({ROWS})", keys)
+    return pl.Series([number for (array,) in arrays for number in json.loads(array)], dtype=pl.UInt32)
 
 
 def insert(state: State, table: str, frame: pl.DataFrame) -> None:
-    execute_each(
-        state, f"INSERT INTO {table} ({', '.join(frame.columns)}) VALUES ({', '.join('?' * frame.width)})", frame
-    )
+    # Any error ends the transaction anyway, so SQLite needn't keep what it would take to undo one statement.
+    execute_over(state, f"INSERT OR ROLLBACK INTO {table} ({', '.join(frame.columns)}) {ROWS}", frame)
 
 
 def insert_numbered(state: State, table: str, frame: pl.DataFrame) -> pl.Series:
@@ -48,3 +66,8 @@ def insert_numbered(state: State, table: str, frame: pl.DataFrame) -> pl.Series:
     numbered = frame.with_row_index("id", last + 1)
     insert(state, table, numbered)
     return numbered["id"]
+
+
+@cache
+def _for_rows(sql: str, count: int, width: int) -> str:
+    return sql.replace(ROWS, "VALUES " + ", ".join([f"({', '.join('?' * width)})"] * count))

@@ -4,9 +4,10 @@ import time
 
 import numpy as np
 
-from proxywatch.followup.recent import DAY, Recent
+from proxywatch.followup.recent import Recent
 from proxywatch.store.frames import EACH, listed
 from proxywatch.store.state import State
+from proxywatch.times import DAY
 
 # A proxy whose clock is ahead must not wipe what has been learnt, so this is the one place that asks the real time.
 _IMPLAUSIBLY_AHEAD = 400 * DAY

@@ -31,7 +31,7 @@ def read_recent(state: State) -> list[tuple[int, bytes]]:
     return state.sql.execute("SELECT segment, visits FROM recent ORDER BY rowid").fetchall()
 
 
-def append_recent(state: State, segment: int, visits: bytes) -> None:
+def append_recent(state: State, segment: int, visits: memoryview) -> None:
     state.sql.execute("INSERT INTO recent VALUES (?, ?)", (segment, visits))
 
 
@@ -55,8 +55,10 @@ def replace_provisional(state: State, evidence: pl.DataFrame | None = None) -> N
         insert(state, "evidence", evidence.with_columns(provisional=True))
 
 
-def read_evidence(state: State, since: int, download: int) -> pl.DataFrame:
-    """Returns the evidence on each site that someone opened in a window, or fetched `download` bytes from."""
+def read_evidence(state: State, since: int, download: int, parts: int) -> pl.DataFrame:
+    """Returns the evidence on each site that someone opened in a window: as the log says, by the `parts` that
+    followed, or by fetching `download` bytes.
+    """
     sql = """
         SELECT site, address || ' ' || user, host, ip, name, trigger_start, cause, start, last,
             e.requests, e.downloaded, e.opened, inferred, pause, parts, searched_at
@@ -67,6 +69,6 @@ def read_evidence(state: State, since: int, download: int) -> pl.DataFrame:
         WHERE candidate AND start >= ?1 AND site IN (
             SELECT site FROM evidence
             WHERE candidate AND start >= ?1
-                AND (opened OR inferred OR parts >= 5 OR downloaded >= ?2 OR site = trigger_site)
+                AND (opened OR inferred OR parts >= ?3 OR downloaded >= ?2 OR site = trigger_site)
         )"""
-    return query(state, sql, (since, download), EVIDENCE)
+    return query(state, sql, (since, download, parts), EVIDENCE)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from proxywatch.columns import stacked
 from proxywatch.tail.bookmark import Bookmark
 from proxywatch.tail.chunk import Chunk
 from proxywatch.tail.look import History, Loss
@@ -50,7 +51,7 @@ class Batch:
 
 def joined(batches: list[Batch]) -> Batch:
     return Batch(
-        pl.concat([batch.requests for batch in batches], rechunk=True),
+        stacked([batch.requests for batch in batches]),
         [stretch for batch in batches for stretch in batch.stretches],
         [bookmark for batch in batches for bookmark in batch.bookmarks],
         {source: history for batch in batches for source, history in batch.history.items()},

@@ -91,7 +91,7 @@ def read_opening(content: Content, final: int, finished: bool) -> str | Cut:
         cut = cut_lines(raw + b"\n" if finished and raw else raw, OPENING_BYTES, False, final - offset)
         if not cut.length:
             return cut
-        for line in cut.lines.split(b"\n")[:-1]:
+        for line in bytes(cut.lines).split(b"\n")[:-1]:
             opening += line + b"\n"
             if not _HEADER.match(line):
                 return digest(opening[:OPENING_BYTES].rstrip())

@@ -16,7 +16,7 @@ LEAST_READ = 2 * MAX_LINE
 
 @dataclass(frozen=True)
 class Cut:
-    lines: bytes = b""
+    lines: bytes | memoryview = b""
     length: int = 0  # bytes used up; holes make it more than len(lines), but never take a line break away
     mid_line: bool = False  # the rest of this line is to be skipped
     hole_bytes: int = 0
@@ -35,7 +35,7 @@ def cut_lines(raw: bytes, wanted: int, mid_line: bool, final: int) -> Cut:
         return Cut(length=first_end or len(raw), mid_line=not first_end)
     if first_end:
         end = raw.rfind(b"\n", 0, wanted) + 1 or first_end
-        lines = _HOLES.sub(b"", raw[:end]) if has_holes else raw[:end]
+        lines = _HOLES.sub(b"", raw[:end]) if has_holes else memoryview(raw)[:end]
         return Cut(lines, end, hole_bytes=end - len(lines))
     if has_holes and (hole := _HOLES.match(raw)):
         # Part of the run is left, so that what remains of it is still long enough to be seen as a hole.

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from proxywatch.columns import rows_at, stacked
 from proxywatch.logs.request import REQUEST
 from proxywatch.tail.chunk import Chunk
 
@@ -50,7 +51,7 @@ def in_order(chunks: list[Chunk]) -> pl.DataFrame:
     chunks = sorted((chunk for chunk in chunks if len(chunk.parsed.requests)), key=lambda chunk: chunk.after.path)
     if not chunks:
         return _NO_REQUESTS
-    requests = pl.concat([chunk.parsed.requests.with_columns(history=chunk.is_history) for chunk in chunks])
+    requests = stacked([chunk.parsed.requests.with_columns_seq(history=chunk.is_history) for chunk in chunks])
     if len(chunks) == 1:
         return requests
-    return requests[np.argsort(np.concatenate([_turns(chunk) for chunk in chunks]), kind="stable")]
+    return rows_at(requests, pl.Series(np.argsort(np.concatenate([_turns(chunk) for chunk in chunks]), kind="stable")))

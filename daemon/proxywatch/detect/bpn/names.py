@@ -22,7 +22,7 @@ _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 def spelling(host: str, subdomains: bool) -> tuple[str, str]:
     """Returns the text that the network reads for a host, and the site with which it ends."""
     host = host.removeprefix("www.")
-    site = site_of(host) if host.count(".") > 1 else host
+    site = site_of(host)
     return (host if subdomains else site)[-_LONGEST:], site[-_LONGEST:]
 
 

@@ -112,10 +112,8 @@ _AS_NUMBERS = {name: feature.value.cast(pl.Float64).alias(name) for name, featur
 
 def measure(requests: pl.DataFrame, names: list[str], usual_ports: list[int]) -> Values:
     """Returns a column for each feature named, with NaN for what the log doesn't say."""
-    known = requests.lazy().with_columns(rare_port=~pl.col("port").is_in(usual_ports))
-    numbers = known.select(_AS_NUMBERS[name] for name in names)
-    # Planning would take longer than the work.
-    return numbers.collect(optimizations=pl.QueryOptFlags.none()).to_numpy(order="fortran")
+    known = requests.with_columns_seq(rare_port=~pl.col("port").is_in(usual_ports))
+    return np.stack([column.to_numpy() for column in known.select_seq(_AS_NUMBERS[name] for name in names)]).T
 
 
 def scale(values: Values, names: list[str]) -> Values:

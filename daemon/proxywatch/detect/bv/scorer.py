@@ -34,7 +34,7 @@ class Normal:
         values = measure(requests, self.features, self.usual_ports)
         points = self.detectors.complete(self.grid.place(scale(values, self.features)))
         similar = self.detectors.prototypes[nearest(points, self.detectors.prototypes)[0]]
-        rows = requests.select(COLUMNS).iter_rows(named=True)
+        rows = requests[COLUMNS].iter_rows(named=True)
         each = zip(rows, values, np.abs(points - similar), self.grid.read(similar), strict=True)
         return [self._describe_one(*parts) for parts in each]
 
