@@ -23,8 +23,8 @@ def rows_at(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
 
 
 def where(frame: pl.DataFrame, wanted: pl.Series | pl.Expr) -> pl.DataFrame:
-    positions = frame.select_seq(pl.arg_where(wanted)).to_series()
-    return frame if len(positions) == len(frame) else rows_at(frame, positions)
+    mask = wanted if isinstance(wanted, pl.Series) else frame.select_seq(wanted).to_series()
+    return frame if mask.sum() == len(frame) else pl.DataFrame([column.filter(mask) for column in frame])
 
 
 def with_matches(frame: pl.DataFrame, table: pl.DataFrame, key: str) -> pl.DataFrame:

@@ -52,6 +52,7 @@ class Segment:
         self._count = 0
         self._beyond_span = 0
         self.earliest, self.latest = 1 << 62, -(1 << 62)
+        self._span: tuple[int, int] | None = None
 
     @property
     def visits(self) -> Visits:
@@ -69,21 +70,20 @@ class Segment:
         needed = _WITNESSES - self._beyond_span
         return int(witnesses[needed - 1]) + 1 if len(witnesses) >= needed else len(starts)
 
-    def append(self, visits: Visits) -> Visits:
-        """Returns the segment's own copy of them."""
-        added = self._buffer[self._count : self._count + len(visits)]
-        added.view(np.uint8)[:] = visits.view(np.uint8)
-        self._count += len(visits)
+    def append(self, visits: Visits) -> None:
+        self._buffer[self._count : self._count + len(visits)].view(np.uint8)[:] = visits.view(np.uint8)
+        self._count, self._span = self._count + len(visits), None
         starts = np.ascontiguousarray(visits["start"])
         self._beyond_span += int(np.count_nonzero(starts > self._buffer["start"][0] + _LONGEST_SPAN))
         self.earliest, self.latest = min(self.earliest, int(starts.min())), max(self.latest, int(starts.max()))
-        return added
 
     def span(self) -> tuple[int, int]:
         """Returns when its visits started, leaving out the odd misdated line and very long tunnel."""
-        starts = np.sort(self.visits["start"])
-        plausible = starts[: starts.searchsorted(starts[len(starts) * 9 // 10] + DAY)]
-        return int(plausible[len(plausible) // 1000]), int(plausible[-1])
+        if not self._span:
+            starts = np.sort(self.visits["start"])
+            plausible = starts[: starts.searchsorted(starts[len(starts) * 9 // 10] + DAY)]
+            self._span = int(plausible[len(plausible) // 1000]), int(plausible[-1])
+        return self._span
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,8 @@ class Groups:
 
     def client_bits(self, clients: NDArray[np.integer], among: Mask = _EVERY) -> NDArray[np.int64]:
         seen = np.zeros(len(self.ids) * 64, bool)
-        seen[self.of_row[among] * 64 + clients[among] % CLIENT_BITS] = True
+        remainders = clients - clients // CLIENT_BITS * CLIENT_BITS  # NumPy's % is five times slower
+        seen[(self.of_row * 64 + remainders)[among]] = True
         return np.packbits(seen, bitorder="little").view("<i8")
 
 

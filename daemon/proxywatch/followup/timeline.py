@@ -62,10 +62,9 @@ def with_hindsight(excerpt: Excerpt) -> tuple[Timeline, pl.DataFrame]:
     timeline = Timeline(excerpt.visits, excerpt.middle)
     visits, pause = timeline.visits, timeline.pauses()
     column = {name: np.ascontiguousarray(visits[name]) for name in VISIT.names or ()}
-    begins = pause >= PAUSE
-    burst = np.cumsum(begins) - 1
-    leader = np.flatnonzero(begins)[burst]
-    led = (column["site"] == column["site"][leader]) & (column["sign"][leader] != PART)
+    leaders = np.flatnonzero(pause >= PAUSE)
+    bursts = np.diff(leaders, append=len(pause))
+    led = (column["site"] == column["site"][leaders].repeat(bursts)) & (column["sign"][leaders] != PART).repeat(bursts)
     led &= column["start"] >= excerpt.known_from
     said = (column["sign"] >= PAGE) & ~column["inferred"]
     return timeline, pl.DataFrame(

@@ -36,27 +36,15 @@ def is_browser(agent: str) -> bool | None:
     return bool(_BROWSER.match(agent.lower()) and not _NOT_BROWSER.search(agent.lower()))
 
 
-def shape(url: pl.Expr) -> pl.Expr:
-    """What a URL seems to be for."""
+def content(url: pl.Expr, by_type: pl.Expr, may_be_page: pl.Expr) -> pl.Expr:
+    """`by_type` is null where the URL has to tell."""
     return (
-        pl.when(pl.any_horizontal(url == absent for absent in ABSENT))
-        .then(None)
-        .when(url.str.contains(_ASSET_URL))
+        pl.when(url.str.contains(_ASSET_URL))
         .then(pl.lit("asset", Content))
-        .when(url.str.contains(_PAGE_URL))
-        .then(pl.lit("page", Content))
-        .when(url.is_not_null())
-        .then(pl.lit("other", Content))
-    )
-
-
-def content(by_url: pl.Expr, by_type: pl.Expr, served: pl.Expr, logs_types: bool) -> pl.Expr:
-    """The type of a refusal, an error or a redirect is that of its message, so the URL has to tell."""
-    return (
-        pl.when(by_url == "asset")
-        .then(by_url)
-        .when(served & by_type.is_not_null())
+        .when(by_type.is_not_null())
         .then(by_type)
-        .when((by_url == "other") | ~(served & logs_types))
-        .then(by_url)
+        .when(~pl.when(by_type.is_null()).then(url).str.contains(_PAGE_URL))
+        .then(pl.lit("other", Content))
+        .when(url.is_not_null() & may_be_page)
+        .then(pl.lit("page", Content))
     )

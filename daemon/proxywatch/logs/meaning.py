@@ -15,8 +15,8 @@ from proxywatch.addresses import canonical_address
 from proxywatch.columns import rows_at
 from proxywatch.distinct import per_value
 from proxywatch.hosts import canonical_host
-from proxywatch.logs.content import content, content_of_type, is_browser, shape
-from proxywatch.logs.dialect import ABSENT, Dialect, is_junk
+from proxywatch.logs.content import content, content_of_type, is_browser
+from proxywatch.logs.dialect import ABSENT, Dialect, given, is_junk
 from proxywatch.logs.options import LogOptions
 from proxywatch.logs.places import PLACE_FIELDS, read_places
 from proxywatch.logs.request import REQUEST, Content, Outcome
@@ -34,10 +34,12 @@ _CHECKED = [
     *(pl.when(pl.col(name).is_between(0, limit)).then(name) for name, limit in _LIMITS.items()),
 ]
 
+_CONTENT = content(pl.col("path"), pl.col("by_type"), pl.col("may_be_page"))
+
 _ASKER_FIELDS = ("client", "user", "agent")
 _MANNER_FIELDS = (
     *("method", "protocol", "status", "action", "result", "hierarchy", "service", "mime", "proxy_category"),
-    *("shape", "anonymous", "url_is_tunnel", "diverted", "has_host", "no_client"),
+    *("anonymous", "url_is_tunnel", "diverted", "has_host", "no_client"),
     *("bad_time", "bad_client", "bad_amount", "bad_port", "bad_host"),
 )
 
@@ -47,9 +49,10 @@ def interpret(found: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.
     memos = _memos(dialect, options)
 
     def learn(fields: Sequence[str], read: Callable[[pl.DataFrame, Dialect, LogOptions], pl.DataFrame]) -> pl.DataFrame:
-        keys = found.select_seq(name for name in fields if name in found.columns)
+        present = found.columns
+        keys = found[[name for name in fields if name in present]]
         facts = memos[fields].facts(keys, lambda firsts: read(_own(rows_at(keys, firsts), fields), dialect, options))
-        return found.with_columns_seq(facts.get_columns())
+        return found[[name for name in present if name not in facts]].hstack(facts)
 
     found = found.with_columns_seq(*_read_directly(tuple(found.columns)), time=dialect.read_times(found, options))
     found = found.with_columns_seq(_CHECKED)
@@ -57,7 +60,8 @@ def interpret(found: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.
     found = learn(PLACE_FIELDS, read_places)
     found = learn(("referer",), lambda fields, *_: read_referers(fields["referer"]).to_frame("referer_host"))
     found = learn(_MANNER_FIELDS, _read_manners)
-    return found.select_seq(*REQUEST, "accepted", "reason")
+    found = found.with_columns_seq(path=pl.when(~pl.col("tunnel") & given("url")).then("url"))
+    return found.with_columns_seq(content=_CONTENT)[[*REQUEST, "accepted", "reason"]]
 
 
 @lru_cache(maxsize=16)
@@ -79,7 +83,7 @@ def _read_directly(columns: tuple[str, ...]) -> list[pl.Expr]:
     return [
         field("url").str.extract(ORIGIN, 0).alias("origin"),
         field("referer").str.extract(WEB_ORIGIN, 0).alias("referer"),
-        shape(field("url")).alias("shape"),
+        field("url").alias("url"),
         *(field(name).cast(pl.Int64, strict=False).alias(name) for name in _LIMITS),
         *(field(name).alias(f"{name}_written") for name in _LIMITS),
     ]
@@ -121,9 +125,9 @@ def _read_manners(fields: pl.DataFrame, dialect: Dialect, options: LogOptions) -
     reason = pl.coalesce(pl.when(fault).then(pl.lit(fault, pl.Enum(faults))) for fault in faults)
     return found.select_seq(
         *("method", "status", "proxy_category", "outcome", "tunnel"),
-        content=pl.when(~column("tunnel")).then(
-            content(column("shape"), column("by_type"), served, "mime" in dialect.fields)
-        ),
+        # The type of a refusal, an error or a redirect is that of its message.
+        by_type=pl.when(served & ~column("tunnel")).then("by_type"),
+        may_be_page=~(served & ("mime" in dialect.fields)),
         accepted=~column("routine") & reason.is_null(),
         reason=pl.when(~column("routine")).then(reason),
     )

@@ -14,7 +14,9 @@ POLL = 0.125
 # A batch costs much the same however small, so a busy log is taken at intervals, and a quiet one at once.
 _BATCH_INTERVAL = 0.6
 _UNPACED_BATCHES = 20
-_BATCHES_AHEAD = 3
+_BATCHES_AHEAD = 5
+_BATCHES_AWAITED = 3
+_LONGEST_WAIT = 0.06
 
 
 class ReadAhead:
@@ -36,8 +38,11 @@ class ReadAhead:
             if self._reading.done() and self._batches.empty():
                 self._reading.result()  # raises what stopped it
             return None
-        # When the engine is the slower of the two, larger batches speed it up.
-        batches += [self._batches.get() for _ in range(self._batches.qsize())]
+        # The engine takes a large batch much faster than its parts, so in a backlog it waits for a few of them.
+        with suppress(queue.Empty):
+            while len(batches) <= _BATCHES_AHEAD:
+                is_worth_waiting = batches[-1].more and len(batches) < _BATCHES_AWAITED and not self._reading.done()
+                batches.append(self._batches.get(timeout=_LONGEST_WAIT * is_worth_waiting))
         return joined(batches)
 
     def lag(self) -> int:

@@ -36,11 +36,13 @@ class Readers:
         logits, spoken = np.zeros(shape), np.zeros(shape, bool)
         kinds = np.full(destinations.height, NOTHING)
         for reader, column, kind in ((self.names, "host", NAME), (self.addresses, "ip", ADDRESS)):
-            if reader and (rows := reader.can_read(texts := destinations[column].to_list())):
-                cells = np.ix_(rows, [self.categories.index(category) for category in reader.categories])
-                logits[cells] += reader.logits([texts[row] for row in rows])
-                spoken[cells] = True
-                kinds[cells[0]] += kind
+            if reader:
+                said = reader.read(destinations[column].cast(pl.String))
+                is_read = ~np.isnan(said[:, :1])
+                outputs = [self.categories.index(category) for category in reader.categories]
+                logits[:, outputs] += np.where(is_read, said, 0)
+                spoken[:, outputs] |= is_read
+                kinds += kind * is_read[:, 0]
         logits[~spoken] = -np.inf
         return Evidence(kinds, np.logaddexp.reduce(logits, axis=1), logits.argmax(axis=1))
 
