@@ -3,9 +3,10 @@
 python -m benchmarks.speed [PART...]
 """
 
+import compileall
 import sys
 
-from benchmarks.campuses import need_shared
+from benchmarks.campuses import ROOT, need_shared
 from benchmarks.speed import commands, live, throughput
 
 PARTS = {
@@ -20,6 +21,7 @@ PARTS = {
 ON_REQUEST = {"soak": live.soak}
 
 need_shared()
+compileall.compile_dir(ROOT / "daemon", quiet=1)  # as pip does, except for an editable install
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS | ON_REQUEST:
         sys.exit(f"no part is called {part}; there are {', '.join(PARTS | ON_REQUEST)}")

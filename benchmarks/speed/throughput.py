@@ -3,30 +3,31 @@
 import gzip
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks.campuses import PROXYWATCH, SHARED, campus, logs_of
-from benchmarks.speed.measure import WORK, Cost, daemon, forget, fresh_site, lines_read, show, timed
+from benchmarks.speed.measure import WORK, daemon, forget, fresh_site, lines_read, show, timed
 
+_ROUNDS = 7
 _GOACCESS_FORMAT = r"%h\t%e\t%u\t%d\t%t\t%^\t%^\t%R\t%^\t%^\t%^\t%L\t%^\t%b\t%^\t%^\t%U\t%^\t%s\t%^"
 
 
-def _replay(name: str, folder: Path, logs: list[Path], runs: int = 3) -> tuple[Cost, int]:
+def _replay(name: str, folder: Path, logs: list[Path], runs: int = 3) -> None:
     config = fresh_site(folder)
     cost = timed(PROXYWATCH, "replay", "--config", config, *logs, runs=runs, before=partial(forget, config))
     lines = lines_read(config)
     show(name, f"{cost.seconds:6.2f} s {lines / cost.seconds:9,.0f} lines/s {cost.megabytes:5.0f} MB")
-    return cost, lines
 
 
 def peers() -> None:
+    """They take turns, so that a busy spell of the machine falls on all of them."""
     folder = campus()
     logs = logs_of(folder)
-    ours, lines = _replay("proxywatch replay", folder, logs, runs=5)
-    show("proxywatch run, catching up", f"{sorted(_catch_up(folder, lines) for _ in range(3))[1]:6.2f} s")
     commands: dict[str, list[object]] = {
         "mtail": [
             *("--one_shot", "--one_shot_format=prometheus", "--logtostderr", "--address=127.0.0.1", "--port=0"),
@@ -37,12 +38,19 @@ def peers() -> None:
             *("--date-format=%Y-%m-%d", "--time-format=%H:%M:%S", "-o", WORK / "goaccess.json", *logs),
         ],
     }
-    for peer, arguments in commands.items():
-        if shutil.which(peer):
-            seconds = timed(peer, *arguments, runs=3).seconds
-            show(peer, f"{seconds:6.2f} s; proxywatch is {seconds / ours.seconds:.1f} times as fast")
-        else:
-            show(peer, "skipped: not installed")
+    installed = {peer: arguments for peer, arguments in commands.items() if shutil.which(peer)}
+    times: dict[str, list[float]] = defaultdict(list)
+    for _ in range(_ROUNDS):
+        config = fresh_site(folder)
+        times["proxywatch replay"].append(timed(PROXYWATCH, "replay", "--config", config, *logs).seconds)
+        times["proxywatch run, catching up"].append(_catch_up(folder, lines_read(config)))
+        for peer, arguments in installed.items():
+            times[peer].append(timed(peer, *arguments).seconds)
+    for name, seconds in times.items():
+        ratio = median(seconds) / median(times["proxywatch replay"])
+        show(name, f"{median(seconds):6.2f} s ({min(seconds):.2f} to {max(seconds):.2f}), {ratio:.2f} times replay's")
+    for peer in commands.keys() - installed.keys():
+        show(peer, "skipped: not installed")
 
 
 def _catch_up(folder: Path, lines: int) -> float:

@@ -17,9 +17,13 @@ from numpy.typing import NDArray
 _SEED = secrets.randbits(60)
 
 
-def rows_at(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
-    """A null position gives a row of nulls."""
-    return frame.select_seq(pl.all().gather(positions))
+def rows_at(frame: pl.DataFrame, positions: pl.Series | NDArray[np.integer]) -> pl.DataFrame:
+    return frame.select_seq(pl.all().gather(pl.Series(positions)))
+
+
+def rows_or_nulls(frame: pl.DataFrame, positions: NDArray[np.integer]) -> pl.DataFrame:
+    """A negative position gives a row of nulls."""
+    return rows_at(frame, pl.Series(positions).scatter(np.flatnonzero(positions < 0), None))
 
 
 def where(frame: pl.DataFrame, wanted: pl.Series | pl.Expr) -> pl.DataFrame:
@@ -31,17 +35,17 @@ def with_matches(frame: pl.DataFrame, table: pl.DataFrame, key: str) -> pl.DataF
     """A left join on a column of numbers, which in `table` are distinct and in order."""
     known, wanted = table[key].to_numpy(), frame[key].to_numpy()
     places = known.searchsorted(wanted)
-    is_missing = known.searchsorted(wanted, "right") == places
-    return frame.hstack(
-        rows_at(
-            table[[name for name in table.columns if name != key]],
-            pl.Series(places).scatter(np.flatnonzero(is_missing), None),
-        )
-    )
+    places[known.searchsorted(wanted, "right") == places] = -1
+    return frame.hstack(rows_or_nulls(table[[name for name in table.columns if name != key]], places))
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.DataFrame([column.rechunk() for column in reduce(pl.DataFrame.vstack, frames)])
+
+
+def copied(frame: pl.DataFrame) -> pl.DataFrame:
+    """A polars string keeps alive the whole buffer that it was cut from. A copy lets go of that."""
+    return frame.with_columns_seq(pl.col(pl.String) + "")
 
 
 def fingerprints(frame: pl.DataFrame) -> NDArray[np.uint64]:

@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.columns import fingerprints, rows_at, stacked
+from proxywatch.columns import copied, fingerprints, rows_at, stacked
 
 _MOST_REMEMBERED = 1 << 17
+# Each addition to the facts brings buffers of several kilobytes, however little it holds.
+_ADDITIONS_BETWEEN_COPIES = 64
 
 Hashes = NDArray[np.uint64]
 
@@ -20,6 +22,7 @@ class Memo:
     def __init__(self) -> None:
         self._lock = threading.Lock()  # each source is parsed in a thread of its own
         self._facts = pl.DataFrame()
+        self._additions = 0
         # A hash table: in each slot a key's hash, or 0, and its row in the facts, or -1.
         self._hashes: Hashes = np.zeros(0, np.uint64)
         self._places = np.zeros(0, np.int32)
@@ -33,11 +36,17 @@ class Memo:
             places = self._places.take(slots)
             if len(unknown := np.flatnonzero(places < 0)) or not self._facts.width:
                 firsts = np.sort(unknown[np.unique(slots[unknown], return_index=True)[1]])
-                known, learnt = len(self._facts), learn(pl.Series(firsts, dtype=pl.UInt32))
-                self._facts = stacked([self._facts, learnt]) if known else learnt
-                self._places[slots[firsts]] = np.arange(known, len(self._facts))
+                self._add(slots[firsts], learn(pl.Series(firsts, dtype=pl.UInt32)))
                 places[unknown] = self._places[slots[unknown]]
-            return rows_at(self._facts[columns] if columns else self._facts, pl.Series(places.view(np.uint32)))
+            return rows_at(self._facts[columns] if columns else self._facts, places.view(np.uint32))
+
+    def _add(self, slots: NDArray[np.int64], learnt: pl.DataFrame) -> None:
+        known = len(self._facts)
+        self._facts = stacked([self._facts, learnt]) if known else learnt
+        self._places[slots] = np.arange(known, len(self._facts))
+        self._additions += 1
+        if not self._additions % _ADDITIONS_BETWEEN_COPIES:
+            self._facts = copied(self._facts)
 
     def _make_room(self, count: int) -> None:
         if len(self._facts) > _MOST_REMEMBERED:

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from proxywatch.detect import listfile
-from proxywatch.detect.listfile import expand, parse_destinations, read_list
+from proxywatch.detect.entries import read_destinations
+from proxywatch.detect.listfile import expand, read_list
 from proxywatch.errors import InputError
 
 NAME = [("games.example", None)]
@@ -139,7 +140,7 @@ def test_destinations_keep_their_order_and_a_url_gives_its_host():
         "no good",
         "wpad",
     ]
-    assert parse_destinations(pl.Series(texts)).rows() == [
+    assert read_destinations(pl.Series(texts)).rows() == [
         ("a.example", None),
         (None, None),
         (None, None),
@@ -153,6 +154,6 @@ def test_destinations_keep_their_order_and_a_url_gives_its_host():
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.text("ab10.:/*|^#@[]%\t -é\x1b\n", max_size=12), max_size=20))
 def test_any_text_gives_one_row_that_reads_back_as_itself(texts):
-    found = parse_destinations(pl.Series(texts, dtype=pl.String))
+    found = read_destinations(pl.Series(texts, dtype=pl.String))
     assert found.height == len(texts)
-    assert parse_destinations(found["host"])["host"].equals(found["host"])
+    assert read_destinations(found["host"])["host"].equals(found["host"])

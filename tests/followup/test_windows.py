@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from proxywatch.followup.recent import VISIT
 from proxywatch.followup.timeline import Timeline
-from proxywatch.followup.windows import TRIGGER, inside_windows
+from proxywatch.followup.triggers import TRIGGER
+from proxywatch.followup.windows import inside_windows
 
 BEFORE, AFTER = 5, 15
 CLIENT_SITE_START = st.integers(1, 2), st.integers(1, 3), st.integers(0, 60)

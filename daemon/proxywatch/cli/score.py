@@ -35,7 +35,7 @@ def score(
     """Score destinations with the network: 0.999 is higher than 999 in 1,000 ordinary ones."""
     import polars as pl
 
-    from proxywatch.detect.listfile import parse_destinations
+    from proxywatch.detect.entries import read_destinations
     from proxywatch.detect.model import Model
 
     if not destinations and not file:
@@ -46,7 +46,7 @@ def score(
     texts = pl.Series(given + (_lines(file) if file else []), dtype=pl.String)
 
     for start in range(0, len(texts), _BATCH):
-        parsed = parse_destinations(texts.slice(start, _BATCH).str.replace(_NAME_AND_ADDRESS, "$1\t$2"))
+        parsed = read_destinations(texts.slice(start, _BATCH).str.replace(_NAME_AND_ADDRESS, "$1\t$2"))
         unreadable = parsed.select(pl.coalesce("host", "ip").is_null()).to_series()
         if not start and unreadable.head(len(given)).any():
             raise InputError(f"{given[unreadable.arg_true()[0]]!r} is {_NO_DESTINATION}")

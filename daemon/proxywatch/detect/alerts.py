@@ -12,6 +12,8 @@ SEVERITIES = ("high", "medium", "info")
 CAUSES = ("blocklist", "bpn", "detectors")
 MAX_MODEL_ALERTS_PER_WINDOW = 100  # for one client
 
+Scores = tuple[float | None, float | None]  # by the network and by the detector set
+
 
 @dataclass(frozen=True)
 class Alert:
@@ -25,7 +27,7 @@ class Alert:
     outcome: str
     severity: str
     detected_by: tuple[str, ...]
-    scores: tuple[float | None, float | None]
+    scores: Scores
     category: str | None
     reason: str
     inferred: bool = False

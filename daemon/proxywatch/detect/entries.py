@@ -51,7 +51,7 @@ def read_entries(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_destinations(texts: pl.Series) -> pl.DataFrame:
-    """Gives `host` and `ip` for each text. Here a URL stands for its host, whatever its path."""
+    """Gives `host` and `ip` for each text, or nulls if it names none. A URL stands for its host, whatever its path."""
     text = pl.col("text")
     lines = _tidy(texts.cast(pl.String).to_frame("text"))
     name = text.str.replace(_HOSTS_FILE_ADDRESS, "")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from proxywatch.detect.entries import explain_unusable, read_destinations, read_entries
+from proxywatch.detect.entries import explain_unusable, read_entries
 from proxywatch.errors import InputError
 
 # A list of millions is read in blocks of this many characters, to keep the peak of memory low.
@@ -66,11 +66,6 @@ def read_blocks(path: Path, only: str | None = None) -> Iterator[ListFile]:
                 first_line += lines.height
     except OSError as error:
         raise _unreadable(path, error) from None
-
-
-def parse_destinations(texts: pl.Series) -> pl.DataFrame:
-    """Gives `host` and `ip` for each text, in order. Both are null where the text names no destination."""
-    return read_destinations(texts)
 
 
 def _read_block(path: Path, lines: pl.DataFrame) -> ListFile:

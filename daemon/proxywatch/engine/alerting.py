@@ -1,12 +1,14 @@
 """Raises the alerts for some visits, from what was logged before each of them and nothing after."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from proxywatch.columns import where, with_matches
 from proxywatch.detect.alerts import Alert, Told
 from proxywatch.detect.hits import choose
+from proxywatch.detect.wording import as_alerts
 from proxywatch.engine.rules import Rules
 from proxywatch.followup.conduct import Conduct
 from proxywatch.followup.recent import PAGE, PART, WITHIN, Recent, Visits
@@ -45,16 +47,13 @@ def raise_alerts(
     starts = hits["start"].to_numpy()
     stored = StoredAlerts(state)
     told = Told(stored, hits["site"].unique().to_list(), int(starts.min()), int(starts.max()), rules.after)
-    chosen = choose(
-        hits, told, Conduct(recent, records, where(hits["row", "site_id", "well_known"], hits["part"].is_null()))
-    )
-    alerting = where(hits, pl.col("row").is_in(chosen.rows)).with_columns_seq(
-        daily=pl.Series(chosen.daily, dtype=pl.Boolean)
-    )
+    undecided = where(hits["row", "site_id", "well_known"], hits["part"].is_null())
+    chosen = choose(hits, told, Conduct(recent, records, undecided))
+    alerting = where(hits, pl.col("row").is_in(chosen.rows)).hstack([pl.Series("daily", chosen.daily, pl.Boolean)])
     for site, start, by_model, inferred in alerting["site_id", "start", "by_model", "inferred"].rows():
         if by_model and not inferred:
             catalog.flag_site(state, site, start)
-    alerts = _describe(state, rules, alerting)
+    alerts = as_alerts(alerting, rules.model, partial(catalog.scores_of, state))
     stored.add(alerts)
     opening = [row for row, daily in zip(chosen.rows, chosen.daily, strict=True) if not daily]
     return Raised(alerts, opening, chosen.over_limit)
@@ -101,42 +100,3 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
         .when((pl.col("sign") >= PAGE) & ~pl.col("refused") & pl.col("well_known"))
         .then(False),
     )
-
-
-def _describe(state: State, rules: Rules, hits: pl.DataFrame) -> list[Alert]:
-    by_bpn, by_detectors = (where(hits, hits["by_model"] & hits[flag]) for flag in ("by_bpn", "by_detectors"))
-    names = iter(rules.model.name_reasons(by_bpn.select_seq("host", "ip")) if len(by_bpn) else ())
-    shapes = iter(rules.model.request_reasons(by_detectors) if len(by_detectors) else ())
-    alerts = []
-    for hit in hits.with_columns_seq(pl.col("time").to_physical()).iter_rows(named=True):
-        inferred = hit["inferred"] and hit["listed"]
-        if hit["listed"]:
-            causes, category = ["blocklist"], hit["category"]
-            reasons = [
-                f"{hit['listed_as']} is on the {category} blocklist and {_fate(hit['severity'], hit['outcome'])}"
-            ]
-            reasons += [f"seen as the referer of a request to {hit['ip']}"] * inferred
-            reasons += ["part of other pages or retried by a program, so reported once a day"] * hit["daily"]
-        else:
-            causes = ["bpn"] * hit["by_bpn"] + ["detectors"] * hit["by_detectors"]
-            category = hit["resembles"] if hit["by_bpn"] else None
-            reasons = [next(names if cause == "bpn" else shapes) for cause in causes] + ["first visit by anyone"]
-            reasons += [f"it {_fate('info', hit['outcome'])}"] * (not hit["allowed"])
-        alerts.append(
-            Alert(
-                **{key: hit[key] for key in ("time", "start", "client", "user", "ip", "site", "outcome", "severity")},
-                host=hit["referer_host" if inferred else "host"],
-                detected_by=tuple(causes),
-                scores=catalog.scores_of(state, hit["destination"]),
-                category=category,
-                reason="; ".join(reasons),
-                inferred=inferred,
-            )
-        )
-    return alerts
-
-
-def _fate(severity: str, outcome: str) -> str:
-    if severity == "high":
-        return "got through"
-    return "was refused by the proxy" if outcome == "denied" else "could not be reached"

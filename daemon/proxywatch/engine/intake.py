@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from proxywatch.columns import rows_at, where
+from proxywatch.columns import is_first, rows_at, where
 from proxywatch.engine.rules import Rules
 from proxywatch.followup.recent import PAGE, PART, UNKNOWN, WITHIN
 from proxywatch.memo import Memo
@@ -62,7 +62,7 @@ class Intake:
         """Returns the visits, and the `row`, scores and `news` of each that is the first to its destination."""
         self._new = _NOTHING_NEW
         rows = requests.with_row_index("row")
-        client = self._clients.facts(rows["client", "user"], lambda firsts: self._learn_clients(rows, firsts))
+        client = self._clients.facts(rows["client", "user"], lambda firsts: self._learn_clients(rows_at(rows, firsts)))
         own = self._of_destinations(rows, "destination", "site_id", "listing", "allowlisted")
         referer = self._of_referers(rows, "site_id", "listing")
         return rows.hstack([*client, *own, *referer]).with_columns_seq(_FROM_REFERER), self._new
@@ -88,10 +88,8 @@ class Intake:
             names.to_frame(), lambda firsts: self._learn_names(names.gather(firsts), starts.gather(firsts)), *facts
         )
 
-    def _learn_clients(self, rows: pl.DataFrame, firsts: pl.Series) -> pl.DataFrame:
-        clients = rows_at(rows, firsts).select_seq(
-            address="client", user=pl.col("user").fill_null(""), last_seen="start"
-        )
+    def _learn_clients(self, firsts: pl.DataFrame) -> pl.DataFrame:
+        clients = firsts.select_seq(address="client", user=pl.col("user").fill_null(""), last_seen="start")
         return catalog.client_ids(self._state, clients).to_frame("client_id")
 
     def _learn_names(self, names: pl.Series, starts: pl.Series) -> pl.DataFrame:
@@ -119,7 +117,7 @@ class Intake:
         if not (is_new := ids.is_null()).any():
             return ids
         # A host that has only moved to another address is scored, but is no news.
-        news = (names.hash() + firsts["allowed"]).is_first_distinct() & ~known_host
+        news = is_first(pl.DataFrame([names, firsts["allowed"]])) & ~known_host
         new, model = where(firsts.hstack([news.alias("news")]), is_new), self._rules.model
         (bpn, resembles), detectors = model.score_destinations(new["host", "ip"]), model.score_requests(new)
         self._new = new["row", "news"].hstack([bpn, resembles.alias("resembles"), detectors])

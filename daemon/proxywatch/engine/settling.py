@@ -12,7 +12,8 @@ from proxywatch.followup.recent import Recent, Segment
 from proxywatch.followup.standing import in_wide_use, is_background
 from proxywatch.followup.tallies import tally_clients, tally_sites
 from proxywatch.followup.timeline import RETRY_SPAN, with_hindsight
-from proxywatch.followup.windows import TRIGGER, find_triggers, inside_windows, suspicious
+from proxywatch.followup.triggers import TRIGGER, find_triggers, suspicious
+from proxywatch.followup.windows import inside_windows
 from proxywatch.store import catalog, windows
 from proxywatch.store.frames import insert
 from proxywatch.store.state import State

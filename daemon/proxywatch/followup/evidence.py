@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.columns import fingerprints, rows_at, where
+from proxywatch.columns import fingerprints, rows_at, rows_or_nulls, where
 from proxywatch.followup.timeline import Timeline
 from proxywatch.times import HOUR, MINUTE
 
@@ -37,7 +37,7 @@ def gather_evidence(
     )
     hours = np.unique(fingerprints(found.select_seq("client", pl.col("start") // HOUR)), return_inverse=True)[1]
     kept = where(found, pl.Series(np.bincount(hours)[hours] <= MAX_SITES_PER_CLIENT_HOUR))
-    kept = rows_at(kept, pl.Series(np.argsort(kept["start"].to_numpy(), kind="stable")))
+    kept = rows_at(kept, np.argsort(kept["start"].to_numpy(), kind="stable"))
     clients, starts = kept["client"].to_numpy(), kept["start"].to_numpy()
     searches = where(visits["client", "start"], visits["opened"] & visits["site"].is_in(search_sites.implode()))
     described = kept.with_columns_seq(
@@ -48,9 +48,7 @@ def gather_evidence(
 
 
 def _last_search(searches: pl.DataFrame, timeline: Timeline, keys: NDArray[np.int64]) -> pl.Series:
-    """Gives when the client of each visit last searched, if that was shortly before."""
-    searched = np.append(-_SEARCH_LASTS - 1, timeline.key(searches["client"].to_numpy(), searches["start"].to_numpy()))
-    last = np.maximum(searched.searchsorted(keys) - 1, 0)
-    return searches["start"].gather(
-        pl.Series(last - 1).scatter(np.flatnonzero(keys - searched[last] > _SEARCH_LASTS), None)
-    )
+    """Gives when the client of each visit last searched, if that was shortly before. `searches` is sorted."""
+    searched = timeline.key(searches["client"].to_numpy(), searches["start"].to_numpy())
+    last, earliest = searched.searchsorted(keys) - 1, searched.searchsorted(keys - _SEARCH_LASTS)
+    return rows_or_nulls(searches, np.where(last >= earliest, last, -1))["start"]

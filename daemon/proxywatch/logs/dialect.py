@@ -10,6 +10,7 @@ from proxywatch.logs.request import Outcome
 
 # How a log writes that it has no value.
 ABSENT = ("-", "")
+_MAX_LABEL = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,13 @@ class Dialect:
     via_proxy: pl.Expr  # the server is another proxy
     # Whether a line whose URL names no host is routine, rather than a request that was broken off.
     needs_host: bool
+
+
+def read_label(text: str) -> str | None:
+    label = text[:_MAX_LABEL]
+    if not label.isprintable():
+        label = "".join(character if character.isprintable() else "\ufffd" for character in label)
+    return None if label in ABSENT else label
 
 
 def given(field: str) -> pl.Expr:

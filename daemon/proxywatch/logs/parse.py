@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from proxywatch.columns import where
-from proxywatch.logs import fields, isa, squid
+from proxywatch.logs import fields, isa, isanative, squid, w3c
 from proxywatch.logs.dialect import Dialect
 from proxywatch.logs.headers import by_header, read_headers
 from proxywatch.logs.lines import split_lines
@@ -19,9 +19,9 @@ from proxywatch.logs.request import REQUEST
 
 _SQUID = (squid.NATIVE, squid.COMBINED, squid.COMMON)
 _DIALECTS = {
-    "auto": (*_SQUID, isa.NATIVE, *isa.HEADERLESS),
-    "w3c": isa.HEADERLESS,
-    "isa-native": (isa.NATIVE,),
+    "auto": (*_SQUID, isanative.NATIVE, *w3c.HEADERLESS),
+    "w3c": w3c.HEADERLESS,
+    "isa-native": (isanative.NATIVE,),
     "squid": _SQUID,
     "common": (squid.COMMON,),
     "combined": (squid.COMBINED,),
@@ -91,7 +91,7 @@ def _candidates(header: str | None, options: LogOptions) -> tuple[tuple[Dialect,
         return (), pl.lit("not_web")
     if fields.missing_essentials(names):
         return (), pl.lit("missing_fields")
-    return (isa.w3c(names),), pl.lit("field_count")
+    return (w3c.with_fields(names),), pl.lit("field_count")
 
 
 def _diagnose(otherwise: pl.Expr) -> pl.Expr:

@@ -27,10 +27,14 @@ _SEAMS = {"user": r"://|[A-Z_]+/[0-9]+ | \[", "server": r"^[0-9]+$"}
 def _dialect(name: str, definition: str, ending: str) -> Dialect:
     logformat = compile_logformat(definition)
     groups = pl.col("text").str.extract_groups(logformat.pattern + ending).struct.unnest()
+    has_quotes = '"' in logformat.pattern
     always = "client" if "client" in logformat.fields else "client_name"
     whole = [~pl.col(field).str.contains(seam) for field, seam in _SEAMS.items() if field in logformat.fields]
 
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
+        if has_quotes:
+            # Looking for a quote is twenty times quicker than failing to match the pattern.
+            lines = where(lines, pl.col("text").str.contains('"', literal=True))
         found = lines.select_seq("line", groups).rename({always: "client"})
         return where(found, pl.all_horizontal(pl.col("client").is_not_null(), *whole))
 

@@ -18,7 +18,6 @@ _is_address = _host.str.contains(ADDRESS)
 _public = pl.when(_is_address & ~_host.str.contains(INTERNAL)).then(_host).alias("public")
 _KINDS = (pl.when(~_is_address).then(_host).alias("name"), pl.when(_is_address).then(_host).alias("address"), _public)
 
-_written = _text.str.replace(r"^[^/]*//(?:.*@)?|^.*@", "").str.replace(r":[0-9]*$", "").alias("written")
 _PARTS = (
     _text.str.extract(r":[0-9]+$", 0).str.slice(1).cast(pl.UInt16, strict=False).cast(pl.Int32).alias("port"),
     pl.coalesce(
@@ -31,8 +30,7 @@ _PARTS = (
 
 def read_origins(origins: pl.Series) -> pl.DataFrame:
     """Gives the columns of `read_hosts`, the `port` if one is stated, the `scheme_port` and `is_tunnel`."""
-    parts = origins.to_frame().select_seq(_PARTS)
-    return parts.hstack(read_hosts(origins.to_frame().select_seq(_written).to_series()))
+    return origins.to_frame().select_seq(_PARTS).hstack(read_hosts(_as_written(origins)))
 
 
 def read_hosts(texts: pl.Series) -> pl.DataFrame:
@@ -40,14 +38,16 @@ def read_hosts(texts: pl.Series) -> pl.DataFrame:
     return canonical_hosts(texts).to_frame("host").select_seq(*_KINDS, written=texts)
 
 
-def read_referers(origins: pl.Series) -> pl.Series:
-    """Gives a name or a public address."""
-    hosts = canonical_hosts(origins.to_frame().select_seq(_written).to_series())
-    return (
-        hosts.to_frame("host").select_seq(pl.when(~_is_address | ~_host.str.contains(INTERNAL)).then(_host)).to_series()
-    )
+def read_referers(origins: pl.Series) -> pl.DataFrame:
+    """Gives the `referer_host`: a name or a public address."""
+    hosts = canonical_hosts(_as_written(origins)).to_frame("host")
+    return hosts.select_seq(referer_host=pl.when(~_is_address | ~_host.str.contains(INTERNAL)).then(_host))
 
 
 def read_servers(texts: pl.Series) -> pl.DataFrame:
     """Gives the `address`, and the address again if it is `public`."""
     return rewrite_unusual(texts, f"^{IPV4}$", canonical_address).to_frame("host").select_seq(_public, address=_host)
+
+
+def _as_written(origins: pl.Series) -> pl.Series:
+    return origins.str.replace(r"^[^/]*//(?:.*@)?|^.*@", "").str.replace(r":[0-9]*$", "")

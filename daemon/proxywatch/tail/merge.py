@@ -54,4 +54,4 @@ def in_order(chunks: list[Chunk]) -> pl.DataFrame:
     requests = stacked([chunk.parsed.requests.with_columns_seq(history=chunk.is_history) for chunk in chunks])
     if len(chunks) == 1:
         return requests
-    return rows_at(requests, pl.Series(np.argsort(np.concatenate([_turns(chunk) for chunk in chunks]), kind="stable")))
+    return rows_at(requests, np.argsort(np.concatenate([_turns(chunk) for chunk in chunks]), kind="stable"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from proxywatch.detect.listfile import parse_destinations
+from proxywatch.detect.entries import read_destinations
 from proxywatch.detect.lists import Lists
 from proxywatch.detect.training.labelled import label, with_sites
 from proxywatch.detect.training.traffic import Traffic
@@ -85,7 +85,7 @@ def _vouched() -> pl.Expr:
 
 
 def _targets(targets: Sequence[str]) -> pl.DataFrame:
-    return parse_destinations(pl.Series(targets, dtype=pl.String))
+    return read_destinations(pl.Series(targets, dtype=pl.String))
 
 
 def _mark_suspects(ordinary: pl.DataFrame, met: pl.DataFrame, refusals: pl.DataFrame) -> pl.DataFrame:
