@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from proxywatch.columns import copied, fingerprints, rows_at, stacked
 
 _MOST_REMEMBERED = 1 << 17
+_MOST_LEARNT_AT_ONCE = 1 << 13  # learning takes far more memory than remembering
 # Each addition to the facts brings buffers of several kilobytes, however little it holds.
 _ADDITIONS_BETWEEN_COPIES = 64
 
@@ -28,7 +29,7 @@ class Memo:
         self._places = np.zeros(0, np.int32)
 
     def facts(self, keys: pl.DataFrame, learn: Callable[[pl.Series], pl.DataFrame], *columns: str) -> pl.DataFrame:
-        """`learn` is given the position of each unknown key's first row, and returns a row of facts for each."""
+        """`learn` is given the positions of unknown keys' first rows, in order, and returns a row of facts for each."""
         hashes = fingerprints(keys) | np.uint64(1)
         with self._lock:
             self._make_room(len(hashes))
@@ -36,7 +37,8 @@ class Memo:
             places = self._places.take(slots)
             if len(unknown := np.flatnonzero(places < 0)) or not self._facts.width:
                 firsts = np.sort(unknown[np.unique(slots[unknown], return_index=True)[1]])
-                self._add(slots[firsts], learn(pl.Series(firsts, dtype=pl.UInt32)))
+                for some in np.array_split(firsts, 1 + len(firsts) // _MOST_LEARNT_AT_ONCE):
+                    self._add(slots[some], learn(pl.Series(some, dtype=pl.UInt32)))
                 places[unknown] = self._places[slots[unknown]]
             return rows_at(self._facts[columns] if columns else self._facts, places.view(np.uint32))
 

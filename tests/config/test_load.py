@@ -70,6 +70,7 @@ def test_endpoint_is_an_address(load, text, host):
         ("window: {after: 3h}", "expected a duration from 0s to 2h"),
         ("retention: 90m", "expected a duration from 2d"),
         ("training: {automatic: weekly}", "expected true or false"),
+        ("exports: [{format: squid, path: a}, {format: rpz, path: a}]", "one would overwrite the other"),
         ("metrics: {listen: 9477}", "expected an address and a port"),
         ("metrics: {listen: 'proxy.example:9477'}", "expected an address and a port"),
         ("metrics: {listen: '127.0.0.300:9477'}", "expected an address and a port"),

@@ -68,7 +68,7 @@ def _print_requests(log: Path, options: LogOptions) -> None:
         sys.stdout.buffer.write(printed.write_ndjson().encode())
     sys.stdout.buffer.flush()
     if tally.nothing_parses:
-        raise InputError("\n  ".join([f"{log}: no line parses", *tally.rejections()]))
+        raise InputError(tally.complaint(log))
     for rejection in tally.rejections():
         print(f"{log}: {rejection}", file=sys.stderr)
     if not tally.requests:

@@ -118,6 +118,12 @@ class Export(Section):
     path: Location
 
 
+def _each_to_its_own_file(exports: list[Export]) -> list[Export]:
+    if len({export.path for export in exports}) < len(set(exports)):
+        raise ValueError("expected a path of its own for each format, or one would overwrite the other")
+    return exports
+
+
 class Config(Section):
     sources: Annotated[list[Source], Field(min_length=1)]
     state_dir: Location = Field(Path("state"), validate_default=True)
@@ -131,7 +137,7 @@ class Config(Section):
     retention: Annotated[Duration, _between("2d", "36500d")] = timedelta(days=90)
     training: Training = Training()
     metrics: Metrics = Metrics()
-    exports: list[Export] = []
+    exports: Annotated[list[Export], AfterValidator(_each_to_its_own_file)] = []
 
     @property
     def model_path(self) -> Path:

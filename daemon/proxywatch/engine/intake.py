@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from proxywatch.columns import is_first, rows_at, where
+from proxywatch.columns import is_first, rows_at, stacked, where
 from proxywatch.engine.rules import Rules
 from proxywatch.followup.recent import PAGE, PART, UNKNOWN, WITHIN
 from proxywatch.memo import Memo
@@ -56,16 +56,18 @@ class Intake:
         self._state = state
         self._rules = rules
         self._clients, self._destinations, self._names = Memo(), Memo(), Memo()
-        self._new = _NOTHING_NEW
+        self._new: list[pl.DataFrame] = []
 
     def take(self, requests: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Returns the visits, and the `row`, scores and `news` of each that is the first to its destination."""
-        self._new = _NOTHING_NEW
+        self._new = []
         rows = requests.with_row_index("row")
         client = self._clients.facts(rows["client", "user"], lambda firsts: self._learn_clients(rows_at(rows, firsts)))
         own = self._of_destinations(rows, "destination", "site_id", "listing", "allowlisted")
         referer = self._of_referers(rows, "site_id", "listing")
-        return rows.hstack([*client, *own, *referer]).with_columns_seq(_FROM_REFERER), self._new
+        return rows.hstack([*client, *own, *referer]).with_columns_seq(_FROM_REFERER), stacked(
+            self._new or [_NOTHING_NEW]
+        )
 
     def describe(self, visits: pl.DataFrame) -> pl.DataFrame:
         """Adds the `site`, `listed_as` and `category`, the destination's `own_site` and `referer_allowlisted`."""
@@ -120,7 +122,7 @@ class Intake:
         news = is_first(pl.DataFrame([names, firsts["allowed"]])) & ~known_host
         new, model = where(firsts.hstack([news.alias("news")]), is_new), self._rules.model
         (bpn, resembles), detectors = model.score_destinations(new["host", "ip"]), model.score_requests(new)
-        self._new = new["row", "news"].hstack([bpn, resembles.alias("resembles"), detectors])
+        self._new.append(new["row", "news"].hstack([bpn, resembles.alias("resembles"), detectors]))
         stored = where(keys, is_new).hstack([bpn, detectors, new["start"].alias("first_seen")])
         return ids.scatter(is_new.arg_true(), insert_numbered(self._state, "destinations", stored))
 

@@ -5,6 +5,7 @@ moved well past it, so the outcome can't depend on how the lines arrived.
 """
 
 from dataclasses import dataclass
+from statistics import median_low
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,12 @@ MAX_UNSETTLED = 4 * FULL_SEGMENT
 LATENESS = HOUR
 # On a quiet log a segment ends after a week: once this many visits say so, since one may be misdated.
 _LONGEST_SPAN, _WITNESSES = 7 * DAY, 8
+_CLOCK_READINGS = 9
+
+
+def log_clock(times: NDArray[np.int64]) -> int | None:
+    """What time it is after these. A median of the last few, so that no single line can move it."""
+    return int(median_low(times[-_CLOCK_READINGS:])) if len(times) else None
 
 
 class Segment:
@@ -123,9 +130,7 @@ class Recent:
         return [segment for segment in self.segments if segment.number >= self.settled and len(segment.visits)]
 
     def now(self) -> int | None:
-        """The log's own clock. A median, so that no single line can move it."""
-        starts = np.concatenate([segment.visits["start"][-9:] for segment in self.segments[-2:]])[-9:]
-        return int(np.sort(starts)[(len(starts) - 1) // 2]) if len(starts) else None
+        return log_clock(np.concatenate([segment.visits["start"][-_CLOCK_READINGS:] for segment in self.segments[-2:]]))
 
     def ripe(self) -> Segment | None:
         """Returns the next segment to settle, if its time has come. To be asked only when the open one is full."""

@@ -68,6 +68,10 @@ class Parsed:
         latest: dict[str, Any] = {setting.field: setting.value for setting in self._settings}
         return self._before._replace(**latest, started=self._before.started or self.lines > 0)
 
+    def rejections(self) -> list[tuple[str, int, int]]:
+        """Returns each reason, for how many lines it was given, and the first of them."""
+        return self.rejected.group_by("reason").agg(pl.len(), pl.min("line")).rows() if len(self.rejected) else []
+
     def split(self, line_count: int) -> tuple["Parsed", "Parsed"]:
         """Gives what parsing the first `line_count` physical lines, and then the others, would give."""
         line_count = min(line_count, self.physical_lines)

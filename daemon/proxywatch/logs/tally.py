@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-import polars as pl
-
 from proxywatch.logs.parsed import Parsed
 from proxywatch.logs.reasons import EXPLANATIONS
 
@@ -21,7 +19,7 @@ class Tally:
 
     def add(self, parsed: Parsed) -> None:
         """Takes the next part of the file."""
-        for reason, count, first in parsed.rejected.group_by("reason").agg(pl.len(), pl.min("line")).iter_rows():
+        for reason, count, first in parsed.rejections():
             self.rejected[reason] += count
             self._first_rejected.setdefault(reason, self._physical_lines + first + 1)
         self.lines += parsed.lines
@@ -36,6 +34,10 @@ class Tally:
     @property
     def nothing_parses(self) -> bool:
         return self.lines > 0 and self.parsed == 0
+
+    def complaint(self, log: object) -> str:
+        """For a file of which nothing parses."""
+        return "\n  ".join([f"{log}: no line parses", *self.rejections()])
 
     def rejections(self) -> list[str]:
         """The commonest reason first. The lines themselves are never quoted: they hold URLs."""

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from proxywatch.addresses import is_address
+from proxywatch.background import in_background
 from proxywatch.config.schema import Config
 from proxywatch.detect.model import Model
 from proxywatch.followup.guards import LAPSE, guards_on_evidence, guards_on_tallies, objection
@@ -25,13 +26,13 @@ from proxywatch.store.state import State, reading
 class Dossier:
     name: str
     site: str
-    blocklisted: list[Listing]
     allowlisted: list[Listing]
     decisions: list[Decision]
     # By the model as it is now. The destinations have the scores that they got at the time.
     score: float | None
     score_reason: str
     untrained: list[str]
+    blocklisted: list[Listing] = field(default_factory=list)
     destinations: list[lookups.Destination] = field(default_factory=list)
     tallies: dict[str, Any] | None = None  # of its site
     alerts: list[dict[str, Any]] = field(default_factory=list)
@@ -50,13 +51,14 @@ class Dossier:
 
 
 def open_dossier(config: Config, name: str) -> Dossier:
+    # Searching a long list takes as long as searching a large state, so they are done side by side.
+    blocklisted = in_background(lambda: list(listings_of(name, config.blocklists)))
     model = Model.for_path(config.model_path)
     host, ip = (None, name) if is_address(name) else (name, None)
     destination = pl.DataFrame({"host": [host], "ip": [ip]}, {"host": pl.String, "ip": pl.String})
     dossier = Dossier(
         name,
         site_or_address(name),
-        list(listings_of(name, config.blocklists)),
         list(listings_of(name, config.allowlists)),
         [decision for decision in read_decisions(config.state_dir) if covers(decision.target, name)],
         model.score_destinations(destination)["bpn"][0],
@@ -64,6 +66,8 @@ def open_dossier(config: Config, name: str) -> Dossier:
         model.untrained,
     )
     with reading(config.state_dir) as state:
+        dossier.destinations = lookups.destinations_of(state, name) if state else []
+        dossier.blocklisted = blocklisted.result()
         if state:
             _add_history(dossier, state)
             _add_standing(dossier, state)
@@ -73,7 +77,6 @@ def open_dossier(config: Config, name: str) -> Dossier:
 
 def _add_history(dossier: Dossier, state: State) -> None:
     name, site = dossier.name, dossier.site
-    dossier.destinations = lookups.destinations_of(state, name)
     if is_address(name):
         dossier.alerts = lookups.alerts_at(state, name)
     else:

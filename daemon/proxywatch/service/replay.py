@@ -9,7 +9,6 @@ from proxywatch.config.schema import Config
 from proxywatch.engine.engine import Engine
 from proxywatch.engine.rules import Rules
 from proxywatch.errors import InputError
-from proxywatch.logs.reasons import EXPLANATIONS
 from proxywatch.review.pending import pending_proposals
 from proxywatch.service.exporting import keep_exports_current
 from proxywatch.service.journal import Journal, log_rules
@@ -19,7 +18,6 @@ from proxywatch.store.bookmarks import read_bookmarks
 from proxywatch.store.lock import sole_writer
 from proxywatch.store.state import State
 from proxywatch.tail.backlog import Backlog
-from proxywatch.tail.batch import Stretch
 from proxywatch.tail.feed import Feed
 from proxywatch.tail.shelf import Shelf
 
@@ -36,22 +34,24 @@ def replay(config: Config, logs: list[Path], on_progress: Callable[[int], None] 
     """`on_progress` is told how many bytes are left."""
     with sole_writer(config.state_dir), closing(State(config.state_dir, write=True)) as state:
         shelf = Shelf(read_bookmarks(state))
-        feed = Feed([Backlog({log: config.options_for(log) for log in logs}, shelf)], shelf)
-        ahead = ReadAhead(feed, follow=False)
+        backlog = Backlog({log: config.options_for(log) for log in logs}, shelf)
+        ahead = ReadAhead(Feed([backlog], shelf), follow=False)
         try:
             engine = Engine(state, Rules.load(config))
             log_rules(engine.rules)
             check_writable(config.alert_log)
             keep_exports_current(engine.rules)
             engine.deliver()
-            return _drain(engine, ahead, on_progress)
+            result = _drain(engine, ahead, on_progress)
         finally:
             ahead.stop(timeout=5)
+    if failures := [tally.complaint(log) for log, tally in backlog.tallies.items() if tally.nothing_parses]:
+        raise InputError("\n".join(failures))
+    return result
 
 
 def _drain(engine: Engine, ahead: ReadAhead, on_progress: Callable[[int], None]) -> Replayed:
     result, journal = Replayed(), Journal()
-    unparsed: dict[str, Stretch | None] = {}  # files of which no line has parsed so far
     try:
         while not ahead.finished:
             if not (batch := ahead.next(timeout=0.01)):
@@ -60,24 +60,12 @@ def _drain(engine: Engine, ahead: ReadAhead, on_progress: Callable[[int], None])
             engine.deliver()
             journal.batch(batch, outcome)
             result.alerts += len(outcome.alerts)
-            for stretch in batch.stretches:
-                result.lines += stretch.lines
-                result.rejected += stretch.lines_rejected
-                if stretch.lines > stretch.lines_rejected:
-                    unparsed[stretch.path] = None
-                elif stretch.lines and stretch.offset == 0:
-                    unparsed[stretch.path] = stretch
+            result.lines += sum(stretch.lines for stretch in batch.stretches)
+            result.rejected += sum(stretch.lines_rejected for stretch in batch.stretches)
             on_progress(ahead.lag())
     except InputError:
         engine.propose()  # for the files that could be read
         raise
     engine.propose()
-    if failures := [_nothing_parses(stretch) for stretch in unparsed.values() if stretch]:
-        raise InputError("\n".join(failures))
     result.proposals = len(pending_proposals(engine.state, engine.rules.config))
     return result
-
-
-def _nothing_parses(stretch: Stretch) -> str:
-    commonest = max(stretch.rejected, key=lambda reason: stretch.rejected[reason])
-    return f"{stretch.path}: no line parses: {EXPLANATIONS[commonest]}"

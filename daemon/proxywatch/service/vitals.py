@@ -2,9 +2,9 @@
 
 import time
 from itertools import chain
-from statistics import median_low
 
 from proxywatch.engine.engine import Engine
+from proxywatch.followup.recent import log_clock
 from proxywatch.review.pending import pending_proposals
 from proxywatch.service.metrics import Metrics
 from proxywatch.service.sources import Sources
@@ -36,9 +36,8 @@ class Vitals:
         return "the run loop is stuck" if time.monotonic() - self._beaten > _CALLED_STUCK_AFTER else None
 
     def note(self, batch: Batch) -> None:
-        if len(batch.requests):
-            # The median, since one line may be stamped years out.
-            self._log_time = median_low(batch.requests["time"].tail(9).to_physical().to_list()) / SECOND
+        if (now := log_clock(batch.requests["time"].to_physical().to_numpy())) is not None:
+            self._log_time = now / SECOND
             self._metrics.log_time.set(self._log_time)
 
     def count_proposals(self) -> None:

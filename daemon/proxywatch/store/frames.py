@@ -18,6 +18,7 @@ EACH = "(SELECT value FROM json_each(?))"
 ROWS = "VALUES (...)"
 # A statement for many rows is twice as fast as one for each. Keeping to a few sizes lets it stay compiled.
 _ROWS_AT_ONCE = (128, 16, 1)
+_ROWS_IN_MEMORY = 8192
 
 
 def listed(values: Iterable[Any] | pl.Series) -> str:
@@ -37,15 +38,17 @@ def query(state: State, sql: str, parameters: Sequence[Any], schema: Schema) -> 
 
 def execute_over(state: State, sql: str, frame: pl.DataFrame) -> list[Any]:
     """Runs a statement that has `ROWS` in it. Returns the rows that it selects."""
-    width, done, selected = frame.width, 0, []
-    values: list[Any] = [None] * (len(frame) * width)
-    for place, column in enumerate(frame):
-        # sqlite3 binds a plain int at once, but looks for an adapter for each bool.
-        values[place::width] = (column.cast(pl.Int8) if column.dtype == pl.Boolean else column).to_list()
-    for count in _ROWS_AT_ONCE:
-        while len(values) - done >= (size := count * width):
-            selected += state.sql.execute(_for_rows(sql, count, width), values[done : done + size]).fetchall()
-            done += size
+    width, selected = frame.width, []
+    for part in frame.iter_slices(_ROWS_IN_MEMORY):
+        values: list[Any] = [None] * (len(part) * width)
+        for place, column in enumerate(part):
+            # sqlite3 binds a plain int at once, but looks for an adapter for each bool.
+            values[place::width] = (column.cast(pl.Int8) if column.dtype == pl.Boolean else column).to_list()
+        done = 0
+        for count in _ROWS_AT_ONCE:
+            while len(values) - done >= (size := count * width):
+                selected += state.sql.execute(_for_rows(sql, count, width), values[done : done + size]).fetchall()
+                done += size
     return selected
 
 

@@ -25,7 +25,7 @@ def destinations_of(state: State, name: str) -> list[Destination]:
     """Returns those at this address, or at or under this host, the earliest first."""
     sql = """
         SELECT host, ip, allowed, first_seen, bpn, detectors FROM destinations
-        WHERE host = ?1 OR ip = ?1 OR host GLOB '*.' || ?1 ORDER BY first_seen"""
+        WHERE host = ?1 OR ip = ?1 OR (instr(host, ?1) AND host GLOB '*.' || ?1) ORDER BY first_seen"""
     return [Destination(*row) for row in state.sql.execute(sql, (name,))]
 
 

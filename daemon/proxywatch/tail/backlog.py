@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from proxywatch.logs.options import LogOptions
+from proxywatch.logs.tally import Tally
 from proxywatch.tail.chunk import ReplacedError
 from proxywatch.tail.file import LogFile
 from proxywatch.tail.finished import naming_errors, require_complete
@@ -26,6 +27,7 @@ class Backlog:
             self._readers[file] = readers[options]
         self._files = list(self._readers)
         self._open: list[LogFile] = []
+        self.tallies: dict[str, Tally] = {}  # of the files that were read from their start
 
     def look(self, wanted: int) -> Look:
         look = Look()
@@ -33,6 +35,11 @@ class Backlog:
             if file.pending and not self.stopping:
                 with naming_errors(file.path):
                     self._read(file, wanted, look)
+        for chunk in look.chunks:
+            if chunk.offset == 0:
+                self.tallies[chunk.after.path] = Tally()
+            if tally := self.tallies.get(chunk.after.path):
+                tally.add(chunk.parsed)
         look.again = any(file.pending for file in self._files)
         return look
 

@@ -24,8 +24,7 @@ class Stretch:
 
     @classmethod
     def of(cls, chunk: Chunk, source: str) -> "Stretch":
-        rejected = chunk.parsed.rejected
-        firsts = rejected.group_by("reason").agg(pl.len(), pl.col("line").min()).rows() if len(rejected) else []
+        firsts = chunk.parsed.rejections()
         reasons = {reason: (count, chunk.offset + chunk.start_of_line(line)) for reason, count, line in firsts}
         left = chunk.parsed.left if chunk.offset == 0 else None
         return cls(source, chunk.after.path, chunk.offset, chunk.length, chunk.parsed.lines, reasons, left)

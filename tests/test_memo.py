@@ -1,0 +1,46 @@
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from proxywatch import memo
+from proxywatch.memo import Memo
+
+KEYS = {"name": pl.String, "flag": pl.Boolean}
+batches = st.lists(st.lists(st.tuples(st.none() | st.text("ab", max_size=4), st.none() | st.booleans())), max_size=8)
+
+
+def ask(remembered, rows, taught):
+    keys = pl.DataFrame(rows, KEYS, orient="row")
+
+    def learn(firsts):
+        new = keys[firsts].rows()
+        taught.extend(new)
+        return pl.DataFrame({"fact": map(repr, new)}, {"fact": pl.String})
+
+    return remembered.facts(keys, learn)["fact"].to_list()
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(batches)
+def test_each_key_is_learnt_once_in_the_order_of_its_first_row(asked):
+    remembered, taught = Memo(), []
+    for rows in asked:
+        assert ask(remembered, rows, taught) == list(map(repr, rows))
+    assert taught == list(dict.fromkeys(row for rows in asked for row in rows))
+
+
+def test_full_memo_forgets_and_learns_again(monkeypatch):
+    monkeypatch.setattr(memo, "_MOST_REMEMBERED", 100)
+    remembered, taught = Memo(), []
+    for number in range(300):
+        rows = [("always", True), (f"a long name that is asked for once: {number}", False)]
+        assert ask(remembered, rows, taught) == list(map(repr, rows))
+    assert taught.count(("always", True)) == 3
+
+
+def test_keys_are_still_unknown_after_a_lesson_that_failed():
+    remembered, taught = Memo(), []
+    with pytest.raises(ZeroDivisionError):
+        remembered.facts(pl.DataFrame([("a", True)], KEYS, orient="row"), lambda _: 1 / 0)
+    assert ask(remembered, [("a", True)], taught) == ["('a', True)"]
