@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from proxywatch.columns import copied, fingerprints, rows_at, stacked
 
-_MOST_REMEMBERED = 1 << 17
+_MOST_REMEMBERED = 70_000
 _MOST_LEARNT_AT_ONCE = 1 << 13  # learning takes far more memory than remembering
 # Each addition to the facts brings buffers of several kilobytes, however little it holds.
 _ADDITIONS_BETWEEN_COPIES = 64
@@ -54,7 +54,7 @@ class Memo:
         if len(self._facts) > _MOST_REMEMBERED:
             self._facts = pl.DataFrame()
             self._hashes[:], self._places[:] = 0, -1
-        if (needed := (len(self._facts) + count) * 3 // 2) >= len(self._hashes):
+        if (needed := (len(self._facts) + count) * 5 // 4) >= len(self._hashes):
             hashes, places = self._hashes[self._places >= 0], self._places[self._places >= 0]
             size = 1 << needed.bit_length()
             self._hashes, self._places = np.zeros(size, np.uint64), np.full(size, -1, np.int32)

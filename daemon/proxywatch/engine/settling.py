@@ -26,8 +26,7 @@ class Settled(NamedTuple):
 
 
 def settle(state: State, rules: Rules, recent: Recent, segments: list[Segment]) -> Settled:
-    excerpt = recent.around(segments, RETRY_SPAN, rules.before + MINUTE)
-    timeline, visits = with_hindsight(excerpt)
+    timeline, visits = with_hindsight(recent.around(segments, RETRY_SPAN, rules.before + MINUTE))
     wide = in_wide_use(state.note("history_start"))
 
     suspects = suspicious(visits, catalog.flagged_sites(state))

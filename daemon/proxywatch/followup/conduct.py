@@ -71,9 +71,10 @@ class Conduct:
     @cached_property
     def _minutes(self) -> dict[int, NDArray[np.void]]:
         """By site, in log order. A client that asks a thousand times a minute still makes one entry."""
-        listed = np.flatnonzero(self._timeline.visits["listed"])
+        listed = np.flatnonzero(self._is_listed)
         listed = listed[np.argsort(self._timeline.positions[listed])]
-        visits, positions = select(self._timeline.visits, listed), self._timeline.positions[listed]
+        positions = self._timeline.positions[listed]
+        visits = select(self._relevant[0], positions)
         served = visits["allowed"] & (visits["downloaded"] > _NEXT_TO_NOTHING)
         columns = {"site": visits["site"], "client": visits["client"], "minute": visits["start"] // MINUTE}
         _, firsts, which = np.unique(fingerprints(pl.DataFrame(columns)), return_index=True, return_inverse=True)
@@ -101,8 +102,13 @@ class Conduct:
         return Timeline(self._relevant[0], int(np.median(self._records["start"][self._rows])))
 
     @cached_property
+    def _is_listed(self) -> NDArray[np.bool_]:
+        is_listed: NDArray[np.bool_] = self._relevant[0]["listed"][self._timeline.positions]
+        return is_listed
+
+    @cached_property
     def _unlisted_at(self) -> NDArray[np.intp]:
-        return np.where(self._timeline.visits["listed"], _NEVER, self._timeline.positions)
+        return np.where(self._is_listed, _NEVER, self._timeline.positions)
 
     @cached_property
     def _places(self) -> NDArray[np.intp]:

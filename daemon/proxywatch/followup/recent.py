@@ -100,8 +100,6 @@ class Excerpt:
     visits: Visits
     focus: slice
     known_from: int  # what started before this has lost its neighbours
-    low: int
-    high: int
 
     @property
     def middle(self) -> int:
@@ -161,8 +159,6 @@ class Recent:
             joined([*past, *(segment.visits for segment in focus), *future]),
             slice(first, first + sum(len(segment.visits) for segment in focus)),
             min(max(low, earlier[0].span()[0]), spans[0][0]) if earlier else -(1 << 62),
-            low,
-            high,
         )
 
 

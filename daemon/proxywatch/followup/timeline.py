@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.followup.recent import PAGE, PART, VISIT, WITHIN, Excerpt, Visits, select
+from proxywatch.followup.recent import PAGE, PART, VISIT, WITHIN, Excerpt, Visits
 from proxywatch.times import DAY, MINUTE, SECOND
 
 # A page's parts follow one another more closely than this.
@@ -22,7 +22,7 @@ _TIME_BITS, _CLIENTS = 42, 1 << 21
 
 class Timeline:
     def __init__(self, visits: Visits, around: int) -> None:
-        """`around` is any time near the visits'."""
+        """`around` is any time near the visits'. `positions` says which of them has each place in the timeline."""
         self._epoch = around - (1 << _TIME_BITS - 1)
         keys = self.key(visits["client"], visits["start"])
         order = np.argsort(keys)
@@ -30,7 +30,6 @@ class Timeline:
         # Equal keys go back into log order. This takes half the time of NumPy's stable sort.
         ranks = np.cumsum(np.diff(self._keys, prepend=self._keys[:1]) != 0)
         self.positions = np.sort(ranks << 32 | order) & 0xFFFF_FFFF
-        self.visits = select(visits, self.positions)
 
     def key(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:
         """Orders by client and then by time. The keys of two clients are at least a day apart."""
@@ -60,8 +59,8 @@ def with_hindsight(excerpt: Excerpt) -> tuple[Timeline, pl.DataFrame]:
     another page at once may be a frame, so it is not `surely_opened`, which is what tallies count.
     """
     timeline = Timeline(excerpt.visits, excerpt.middle)
-    visits, pause = timeline.visits, timeline.pauses()
-    column = {name: np.ascontiguousarray(visits[name]) for name in VISIT.names or ()}
+    pause = timeline.pauses()
+    column = {name: excerpt.visits[name].take(timeline.positions) for name in VISIT.names or ()}
     leaders = np.flatnonzero(pause >= PAUSE)
     bursts = np.diff(leaders, append=len(pause))
     led = (column["site"] == column["site"][leaders].repeat(bursts)) & (column["sign"][leaders] != PART).repeat(bursts)

@@ -14,7 +14,7 @@ POLL = 0.125
 # A batch costs much the same however small, so a busy log is taken at intervals, and a quiet one at once.
 _BATCH_INTERVAL = 0.6
 _UNPACED_BATCHES = 20
-_BATCHES_AHEAD = 5
+_BATCHES_AHEAD = 3
 _BATCHES_AWAITED = 3
 _LONGEST_WAIT = 0.06
 

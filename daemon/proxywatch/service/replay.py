@@ -63,6 +63,7 @@ def _drain(engine: Engine, ahead: ReadAhead, on_progress: Callable[[int], None])
             result.lines += sum(stretch.lines for stretch in batch.stretches)
             result.rejected += sum(stretch.lines_rejected for stretch in batch.stretches)
             on_progress(ahead.lag())
+            del batch  # or it stays in memory beside the next
     except InputError:
         engine.propose()  # for the files that could be read
         raise
