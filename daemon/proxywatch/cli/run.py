@@ -29,9 +29,7 @@ def replay(
     settings = required_config(config)
     from proxywatch.cli.progress import bytes_left
     from proxywatch.service import replay
-    from proxywatch.service.journal import start_logging
 
-    start_logging()
     with bytes_left("Replaying") as on_progress:
         result = replay.replay(settings, logs, on_progress)
     rejected = f" ({result.rejected:,} rejected)" if result.rejected else ""

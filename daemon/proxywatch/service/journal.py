@@ -30,7 +30,9 @@ class _Stderr:
 
 
 def start_logging() -> None:
-    """JSON for a journal or a pipe, and columns for a person."""
+    """JSON for a journal or a pipe, and columns for a person, unless it has been silenced."""
+    if structlog.is_configured():
+        return
     for_person = structlog.dev.ConsoleRenderer(colors=False, repr_native_str=True, pad_level=False)
     structlog.configure(
         processors=[
