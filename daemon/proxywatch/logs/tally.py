@@ -37,7 +37,7 @@ class Tally:
 
     def complaint(self, log: object) -> str:
         """For a file of which nothing parses."""
-        return "\n  ".join([f"{log}: no line parses", *self.rejections()])
+        return f"{log}: no line parses: {'; '.join(self.rejections())}"
 
     def rejections(self) -> list[str]:
         """The commonest reason first. The lines themselves are never quoted: they hold URLs."""
