@@ -39,8 +39,10 @@ def test_full_memo_forgets_and_learns_again(monkeypatch):
     assert taught.count(("always", True)) == 3
 
 
-def test_keys_are_still_unknown_after_a_lesson_that_failed():
+def test_lessons_that_failed_leave_nothing_behind():
     remembered, taught = Memo(), []
-    with pytest.raises(ZeroDivisionError):
-        remembered.facts(pl.DataFrame([("a", True)], KEYS, orient="row"), lambda _: 1 / 0)
-    assert ask(remembered, [("a", True)], taught) == ["('a', True)"]
+    for attempt in range(5):
+        keys = pl.DataFrame([(f"{attempt} {number}", True) for number in range(10)], KEYS, orient="row")
+        with pytest.raises(ZeroDivisionError):
+            remembered.facts(keys, lambda _: 1 / 0)
+    assert ask(remembered, [("0 0", True)], taught) == ["('0 0', True)"]

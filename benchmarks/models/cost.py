@@ -7,10 +7,11 @@ import subprocess
 import tempfile
 import time
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -61,13 +62,14 @@ def write_lists(folder: Path) -> None:
 
 
 def speeds(path: Path, firsts: pl.DataFrame) -> Iterator[list[str]]:
-    def best(work: Callable[[], object]) -> float:
-        return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=20))
+    def best(work: Callable[[Any], object], inputs: Iterable[object]) -> float:
+        return min(timeit.timeit(partial(work, each), timer=time.process_time, number=1) for each in inputs)
 
     model = Model.load(path)
-    yield ["load", f"{best(partial(Model.load, path)) * 1e3:.0f}", ""]
+    yield ["load", f"{best(Model.load, [path] * 10) * 1e3:.0f}", ""]
     for call in (model.score_destinations, model.score_requests, model.name_reasons, model.request_reasons):
-        one, many = (best(partial(call, firsts.tail(count))) for count in (1, 1000))
+        # Each run has rows of its own, since the network remembers the names that it has read.
+        one, many = best(call, firsts.head(20).iter_slices(1)), best(call, firsts.tail(8000).iter_slices(1000))
         yield [f"`{call.__name__}`", f"{one * 1e3:.2f}", f"{many * 1e3:.1f}"]
 
 

@@ -49,7 +49,7 @@ def copied(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def fingerprints(frame: pl.DataFrame) -> NDArray[np.uint64]:
-    """Returns a number for each row that only equal rows share. It holds for this process only."""
+    """Returns a hash of each row, long enough to stand for the row. It holds for this process only."""
     hashes: NDArray[np.uint64] = frame.select_seq(_fingerprint(frame.width)).to_series().to_numpy()
     return hashes
 

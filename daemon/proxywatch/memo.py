@@ -22,6 +22,9 @@ class Memo:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()  # each source is parsed in a thread of its own
+        self._forget()
+
+    def _forget(self) -> None:
         self._facts = pl.DataFrame()
         self._additions = 0
         # A hash table: in each slot a key's hash, or 0, and its row in the facts, or -1.
@@ -29,7 +32,11 @@ class Memo:
         self._places = np.zeros(0, np.int32)
 
     def facts(self, keys: pl.DataFrame, learn: Callable[[pl.Series], pl.DataFrame], *columns: str) -> pl.DataFrame:
-        """`learn` is given the positions of unknown keys' first rows, in order, and returns a row of facts for each."""
+        """Gives a row of facts for each row of keys.
+
+        `learn` takes the positions of unknown keys' first rows, and returns a row of facts for each. It may be called
+        several times, in the order of the rows, and with none.
+        """
         hashes = fingerprints(keys) | np.uint64(1)
         with self._lock:
             self._make_room(len(hashes))
@@ -37,8 +44,12 @@ class Memo:
             places = self._places.take(slots)
             if len(unknown := np.flatnonzero(places < 0)) or not self._facts.width:
                 firsts = np.sort(unknown[np.unique(slots[unknown], return_index=True)[1]])
-                for some in np.array_split(firsts, 1 + len(firsts) // _MOST_LEARNT_AT_ONCE):
-                    self._add(slots[some], learn(pl.Series(some, dtype=pl.UInt32)))
+                try:
+                    for some in np.array_split(firsts, 1 + len(firsts) // _MOST_LEARNT_AT_ONCE):
+                        self._add(slots[some], learn(pl.Series(some, dtype=pl.UInt32)))
+                except BaseException:
+                    self._forget()  # or slots that lead to no facts would fill the table
+                    raise
                 places[unknown] = self._places[slots[unknown]]
             return rows_at(self._facts[columns] if columns else self._facts, places.view(np.uint32))
 
@@ -52,8 +63,7 @@ class Memo:
 
     def _make_room(self, count: int) -> None:
         if len(self._facts) > _MOST_REMEMBERED:
-            self._facts = pl.DataFrame()
-            self._hashes[:], self._places[:] = 0, -1
+            self._forget()
         if (needed := (len(self._facts) + count) * 5 // 4) >= len(self._hashes):
             hashes, places = self._hashes[self._places >= 0], self._places[self._places >= 0]
             size = 1 << needed.bit_length()

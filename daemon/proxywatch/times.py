@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 # Log time is in milliseconds.
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
+FOREVER = 1 << 62  # later than any time, with room to add to it
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -91,6 +91,27 @@ def test_case_22_misdated_line_neither_closes_windows_nor_expires_anything(site,
     assert (len(site.alerts()), list(site.proposals())) == (1, ["mp3fine2.example"])
 
 
+def alerts_in_batches_of(size, folder, lines, **settings):
+    site = Site(folder / str(size), **settings)
+    requests = batch_of(lines).requests
+    with closing(State(site.config.state_dir, write=True)) as state:
+        state.set_note("expired_before", (MIDNIGHT - 90 * DAY) * 1000)
+        engine = Engine(state, Rules.load(site.config))
+        return [alert for batch in requests.iter_slices(size) for alert in engine.process(Batch(batch)).alerts]
+
+
+def test_case_22_line_from_the_far_future_changes_no_other_alert_in_its_batch(tmp_path):
+    misdated = tmg(300, "a.mp3fine.example", "10.0.0.9", tunnel=True).replace("\t2026-", "\t9026-")
+    lines = [tmg(0, "news.example"), misdated, tmg(600, "mp3fine.example", tunnel=True)]
+    assert alerts_in_batches_of(3, tmp_path, lines) == alerts_in_batches_of(1, tmp_path, lines)
+
+
+def test_case_22_alert_dated_long_ago_does_not_excuse_its_site(tmp_path):
+    lines = [tmg(1, "a.odd.example").replace("\t2026-", "\t1970-"), tmg(600, "b.odd.example", "10.0.0.9")]
+    alerts = alerts_in_batches_of(1, tmp_path, lines, thresholds={"bpn": 0})
+    assert [alert.host for alert in alerts] == ["a.odd.example", "b.odd.example"]
+
+
 def test_case_22_clock_stepped_back_an_hour_still_alerts_and_opens_windows(site):
     site.replay([tmg(7200, "mp3fine.example"), tmg(3600, "mp3fine.example"), tmg(3630, "mp3fine2.example")])
     assert (len(site.alerts()), list(site.proposals())) == (2, ["mp3fine2.example"])

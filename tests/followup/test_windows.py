@@ -1,10 +1,7 @@
-import numpy as np
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from proxywatch.followup.recent import VISIT
-from proxywatch.followup.timeline import Timeline
 from proxywatch.followup.triggers import TRIGGER
 from proxywatch.followup.windows import inside_windows
 
@@ -36,7 +33,6 @@ def test_each_visit_gets_the_trigger_that_a_search_of_all_would_give(visits, tri
         frame.with_columns(alerted=False, listed=False, inferred=False),
         pl.DataFrame(triggers, TRIGGER, orient="row"),
         peers,
-        Timeline(np.zeros(1, VISIT), around=0),
         BEFORE,
         AFTER,
     )

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from proxywatch.addresses import ADDRESS, Ranges, is_address
+from proxywatch.columns import fingerprints
 from proxywatch.sites import brand, site_of
 
 _MAX_CANDIDATES = 50
@@ -124,7 +125,7 @@ class Suffixes:
 
 
 def _hashes(texts: pl.Series) -> NDArray[np.uint64]:
-    return texts.hash().to_numpy()
+    return fingerprints(texts.to_frame())
 
 
 def _brand(sites: pl.Series) -> pl.Series:

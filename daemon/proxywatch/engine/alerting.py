@@ -16,6 +16,7 @@ from proxywatch.followup.standing import in_wide_use, is_background, is_well_kno
 from proxywatch.store import catalog
 from proxywatch.store.alerts import StoredAlerts
 from proxywatch.store.state import State
+from proxywatch.times import FOREVER
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def raise_alerts(
     alerting = where(hits, pl.col("row").is_in(chosen.rows)).hstack([pl.Series("daily", chosen.daily, pl.Boolean)])
     for site, start, by_model, inferred in alerting["site_id", "start", "by_model", "inferred"].rows():
         if by_model and not inferred:
-            catalog.flag_site(state, site, start)
+            # A misdated line must not make its site seem to have been flagged long ago.
+            catalog.flag_site(state, site, max(start, state.note("expired_before", -FOREVER)))
     alerts = as_alerts(alerting, rules.model, partial(catalog.scores_of, state))
     stored.add(alerts)
     opening = [row for row, daily in zip(chosen.rows, chosen.daily, strict=True) if not daily]
@@ -72,7 +74,7 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
         background=is_background(),
         well_known=is_well_known(),
         # Its destinations have expired, and are new again only for that reason.
-        flagged_long_ago=(pl.col("flagged_at") < state.note("expired_before", -(1 << 62))).fill_null(False),
+        flagged_long_ago=(pl.col("flagged_at") < state.note("expired_before", -FOREVER)).fill_null(False),
     )
     excused = (
         pl.col("allowlisted")

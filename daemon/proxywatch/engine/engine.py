@@ -36,7 +36,7 @@ LIMITS = {
 class Outcome:
     alerts: list[Alert] = field(default_factory=list)
     scores: list[pl.DataFrame] = field(default_factory=list)  # of the new destinations
-    refused: Counter[str] = field(default_factory=Counter)  # by limit
+    over_limits: Counter[str] = field(default_factory=Counter)  # by limit
 
 
 class Engine:
@@ -108,7 +108,7 @@ class Engine:
             raised = raise_alerts(self.state, self.rules, described, flagged, recent, records)
             records["alerted"][raised.opening_rows] = True
             outcome.alerts += raised.alerts
-            outcome.refused["model_alerts"] += raised.over_limit
+            outcome.over_limits["model_alerts"] += raised.over_limit
         recent.open.append(records)
         windows.append_recent(self.state, recent.open.number, records.data)
 
@@ -127,7 +127,7 @@ class Engine:
     def _close_segment(self, outcome: Outcome) -> None:
         recent, _ = self._recall()
         while segment := recent.ripe():
-            outcome.refused += settle(self.state, self.rules, recent, [segment]).refused
+            outcome.over_limits += settle(self.state, self.rules, recent, [segment]).over_limits
             recent.mark_settled(segment)
         windows.drop_recent_before(self.state, recent.segments[0].number)
         self.state.set_note("settled", recent.settled)
@@ -148,7 +148,7 @@ def _as_records(visits: pl.DataFrame) -> Visits:
 
 def _counts(batch: Batch, outcome: Outcome) -> Counter[str]:
     counts = Counter(alerts=len(outcome.alerts), destinations=sum(map(len, outcome.scores)), losses=len(batch.losses))
-    counts["over_limits"] = outcome.refused.total()
+    counts["over_limits"] = outcome.over_limits.total()
     for stretch in batch.stretches:
         counts["lines_read"] += stretch.lines
         counts["lines_rejected"] += stretch.lines_rejected

@@ -56,7 +56,7 @@ class Intake:
         self._state = state
         self._rules = rules
         self._clients, self._destinations, self._names = Memo(), Memo(), Memo()
-        self._new: list[pl.DataFrame] = []
+        self._new: list[pl.DataFrame] = []  # filled as the memo learns destinations that the state lacked
 
     def take(self, requests: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Returns the visits, and the `row`, scores and `news` of each that is the first to its destination."""
@@ -65,9 +65,8 @@ class Intake:
         client = self._clients.facts(rows["client", "user"], lambda firsts: self._learn_clients(rows_at(rows, firsts)))
         own = self._of_destinations(rows, "destination", "site_id", "listing", "allowlisted")
         referer = self._of_referers(rows, "site_id", "listing")
-        return rows.hstack([*client, *own, *referer]).with_columns_seq(_FROM_REFERER), stacked(
-            self._new or [_NOTHING_NEW]
-        )
+        visits = rows.hstack([*client, *own, *referer]).with_columns_seq(_FROM_REFERER)
+        return visits, stacked(self._new or [_NOTHING_NEW])
 
     def describe(self, visits: pl.DataFrame) -> pl.DataFrame:
         """Adds the `site`, `listed_as` and `category`, the destination's `own_site` and `referer_allowlisted`."""

@@ -22,7 +22,7 @@ from proxywatch.times import MINUTE
 
 class Settled(NamedTuple):
     evidence: pl.DataFrame
-    refused: Counter[str]  # by limit
+    over_limits: Counter[str]  # by limit
 
 
 def settle(state: State, rules: Rules, recent: Recent, segments: list[Segment]) -> Settled:
@@ -30,7 +30,7 @@ def settle(state: State, rules: Rules, recent: Recent, segments: list[Segment]) 
     wide = in_wide_use(state.note("history_start"))
 
     suspects = suspicious(visits, catalog.flagged_sites(state))
-    found, windows_refused = find_triggers(
+    found, windows_over_limit = find_triggers(
         suspects, catalog.read_sites(state, suspects["site"]).with_columns_seq(wide=wide)
     )
     focus = where(visits, visits["focus"]).with_row_index("row")
@@ -38,13 +38,15 @@ def settle(state: State, rules: Rules, recent: Recent, segments: list[Segment]) 
     earlier = windows.read_triggers(state, int(starts.min()) - rules.after, int(starts.max()) + rules.before, TRIGGER)
     triggers = stacked([earlier, found[TRIGGER.names()]])
     peers = catalog.read_peers(state, triggers["client"])
-    inside = inside_windows(focus, triggers, peers, timeline, rules.before, rules.after)
+    inside = inside_windows(focus, triggers, peers, rules.before, rules.after)
 
     catalog.add_tallies(state, tally_sites(focus, inside["row"]))
     catalog.touch_clients(state, tally_clients(focus))
     ordinary = where(catalog.read_sites(state, inside["site"]), wide | is_background())["site"]
     search_sites = catalog.sites_named(state, SEARCH_ENGINES)
-    evidence, evidence_refused = gather_evidence(inside, ordinary.append(search_sites), timeline, visits, search_sites)
+    evidence, evidence_over_limit = gather_evidence(
+        inside, ordinary.append(search_sites), timeline, visits, search_sites
+    )
     insert(state, "triggers", where(found[TRIGGER.names()], found["focus"]))
     insert(state, "evidence", evidence.with_columns_seq(provisional=False))
-    return Settled(evidence, Counter(windows=windows_refused, window_sites=evidence_refused))
+    return Settled(evidence, Counter(windows=windows_over_limit, window_sites=evidence_over_limit))

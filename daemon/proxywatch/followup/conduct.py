@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from proxywatch.columns import fingerprints
 from proxywatch.followup.recent import LARGE_DOWNLOAD, PAGE, WITHIN, Recent, Visits, joined, select
 from proxywatch.followup.timeline import INSTANT, PAUSE, RETRY_MINUTES, RETRY_SPAN, Timeline
-from proxywatch.times import MINUTE
+from proxywatch.times import FOREVER, MINUTE
 
 _NEXT_TO_NOTHING = 10_000  # bytes
 _ARRIVALS_NEEDED, _ARRIVALS_ASKED = 4, 16
-_NEVER = 1 << 62
 
 # A client's minute at a listed site: its first visit's place in the timeline and in the log, and where in the log it
 # first got something.
@@ -78,7 +77,7 @@ class Conduct:
         served = visits["allowed"] & (visits["downloaded"] > _NEXT_TO_NOTHING)
         columns = {"site": visits["site"], "client": visits["client"], "minute": visits["start"] // MINUTE}
         _, firsts, which = np.unique(fingerprints(pl.DataFrame(columns)), return_index=True, return_inverse=True)
-        served_at = np.full(len(firsts), _NEVER)
+        served_at = np.full(len(firsts), FOREVER)
         np.minimum.at(served_at, which[served], positions[served])
         order = np.lexsort((firsts, visits["site"][firsts]))
         firsts = firsts[order]
@@ -99,7 +98,7 @@ class Conduct:
 
     @cached_property
     def _timeline(self) -> Timeline:
-        return Timeline(self._relevant[0], int(np.median(self._records["start"][self._rows])))
+        return Timeline(self._relevant[0])
 
     @cached_property
     def _is_listed(self) -> NDArray[np.bool_]:
@@ -108,7 +107,7 @@ class Conduct:
 
     @cached_property
     def _unlisted_at(self) -> NDArray[np.intp]:
-        return np.where(self._is_listed, _NEVER, self._timeline.positions)
+        return np.where(self._is_listed, FOREVER, self._timeline.positions)
 
     @cached_property
     def _places(self) -> NDArray[np.intp]:

@@ -42,13 +42,13 @@ def gather_evidence(
     searches = where(visits["client", "start"], visits["opened"] & visits["site"].is_in(search_sites.implode()))
     described = kept.with_columns_seq(
         parts=pl.Series(timeline.parts_after(clients, starts)),
-        searched_at=_last_search(searches, timeline, timeline.key(clients, starts)),
+        searched_at=_last_search(searches, Timeline.key(clients, starts)),
     )
     return described, len(found) - len(kept)
 
 
-def _last_search(searches: pl.DataFrame, timeline: Timeline, keys: NDArray[np.int64]) -> pl.Series:
+def _last_search(searches: pl.DataFrame, keys: NDArray[np.int64]) -> pl.Series:
     """Gives when the client of each visit last searched, if that was shortly before. `searches` is sorted."""
-    searched = timeline.key(searches["client"].to_numpy(), searches["start"].to_numpy())
+    searched = Timeline.key(searches["client"].to_numpy(), searches["start"].to_numpy())
     last, earliest = searched.searchsorted(keys) - 1, searched.searchsorted(keys - _SEARCH_LASTS)
     return rows_or_nulls(searches, np.where(last >= earliest, last, -1))["start"]

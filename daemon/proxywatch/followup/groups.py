@@ -11,7 +11,7 @@ _EVERY = slice(None)
 
 
 class Groups:
-    """Rows grouped by an id. Ids are small and dense, so this needs no hashing or sorting."""
+    """Rows grouped by an id. A table of all ids up to the highest is quicker than sorting, even for millions."""
 
     def __init__(self, ids: Numbers) -> None:
         is_used = np.zeros(int(ids.max(initial=0)) + 1, bool)

@@ -10,7 +10,7 @@ from statistics import median_low
 import numpy as np
 from numpy.typing import NDArray
 
-from proxywatch.times import DAY, HOUR
+from proxywatch.times import DAY, FOREVER, HOUR
 
 # What the log itself says of a request: it came from a page of its own site, is HTML that nothing referred to, or is
 # a script, an image or a program's.
@@ -58,7 +58,7 @@ class Segment:
         self._buffer = np.empty(min(FIRST_SEGMENT << min(number, 20), FULL_SEGMENT), VISIT)
         self._count = 0
         self._beyond_span = 0
-        self.earliest, self.latest = 1 << 62, -(1 << 62)
+        self.earliest, self.latest = FOREVER, -FOREVER
         self._span: tuple[int, int] | None = None
 
     @property
@@ -100,10 +100,6 @@ class Excerpt:
     visits: Visits
     focus: slice
     known_from: int  # what started before this has lost its neighbours
-
-    @property
-    def middle(self) -> int:
-        return int(np.median(self.visits["start"][self.focus][::16]))
 
 
 class Recent:
@@ -158,7 +154,7 @@ class Recent:
         return Excerpt(
             joined([*past, *(segment.visits for segment in focus), *future]),
             slice(first, first + sum(len(segment.visits) for segment in focus)),
-            min(max(low, earlier[0].span()[0]), spans[0][0]) if earlier else -(1 << 62),
+            min(max(low, earlier[0].span()[0]), spans[0][0]) if earlier else -FOREVER,
         )
 
 

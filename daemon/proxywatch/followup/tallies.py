@@ -5,14 +5,13 @@ import polars as pl
 
 from proxywatch.followup.groups import Groups
 from proxywatch.followup.recent import PART
-
-_NEVER = 1 << 62
+from proxywatch.times import FOREVER
 
 
 def tally_clients(visits: pl.DataFrame) -> pl.DataFrame:
     clients = Groups(visits["client"].to_numpy())
     return pl.DataFrame(
-        {"client": clients.ids, "start": clients.extreme(np.maximum, visits["start"].to_numpy(), -_NEVER)}
+        {"client": clients.ids, "start": clients.extreme(np.maximum, visits["start"].to_numpy(), -FOREVER)}
     )
 
 
@@ -23,7 +22,7 @@ def tally_sites(visits: pl.DataFrame, rows_inside: pl.Series) -> pl.DataFrame:
     inside = np.zeros(len(visits), bool)
     inside[rows_inside.to_numpy()] = True
     sites = Groups(visits["site"].to_numpy())
-    suspected_at = sites.extreme(np.minimum, start, _NEVER, inside)
+    suspected_at = sites.extreme(np.minimum, start, FOREVER, inside)
     return pl.DataFrame(
         {
             "site": sites.ids,
@@ -31,10 +30,10 @@ def tally_sites(visits: pl.DataFrame, rows_inside: pl.Series) -> pl.DataFrame:
             "opened": sites.count(surely_opened),
             "refused": sites.count(refused),
             "inside": sites.count(inside),
-            "first_seen": sites.extreme(np.minimum, start, _NEVER),
-            "last_seen": sites.extreme(np.maximum, start, -_NEVER),
+            "first_seen": sites.extreme(np.minimum, start, FOREVER),
+            "last_seen": sites.extreme(np.maximum, start, -FOREVER),
             "refused_at": sites.extreme(np.maximum, start, 0, refused & opened & (sign != PART)),
-            "suspected_at": np.where(suspected_at == _NEVER, 0, suspected_at),
+            "suspected_at": np.where(suspected_at == FOREVER, 0, suspected_at),
             "outside_clients": sites.client_bits(client, ~inside),
             "early_clients": sites.client_bits(client, ~inside & (start < suspected_at.take(sites.of_row))),
         }

@@ -16,14 +16,14 @@ _LONGEST_PAUSE = 10 * MINUTE
 # No person asks again in this many different minutes of the span without getting anything.
 RETRY_MINUTES, RETRY_SPAN = 5, 30 * MINUTE
 
-# A key holds 139 years of milliseconds, and tells apart any two million clients in a row.
+# A key holds the years 1970 to 2109, and tells apart any two million clients in a row.
 _TIME_BITS, _CLIENTS = 42, 1 << 21
 
 
 class Timeline:
-    def __init__(self, visits: Visits, around: int) -> None:
-        """`around` is any time near the visits'. `positions` says which of them has each place in the timeline."""
-        self._epoch = around - (1 << _TIME_BITS - 1)
+    """`positions` says which of the visits has each place in it."""
+
+    def __init__(self, visits: Visits) -> None:
         keys = self.key(visits["client"], visits["start"])
         order = np.argsort(keys)
         self._keys = keys.take(order)
@@ -31,9 +31,10 @@ class Timeline:
         ranks = np.cumsum(np.diff(self._keys, prepend=self._keys[:1]) != 0)
         self.positions = np.sort(ranks << 32 | order) & 0xFFFF_FFFF
 
-    def key(self, client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:
+    @staticmethod
+    def key(client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:
         """Orders by client and then by time. The keys of two clients are at least a day apart."""
-        offset = np.clip(start - self._epoch, 0, (1 << _TIME_BITS) - 1 - DAY)
+        offset = np.clip(start, 0, (1 << _TIME_BITS) - 1 - DAY)
         keys: NDArray[np.int64] = ((client.astype(np.int64) & (_CLIENTS - 1)) << _TIME_BITS) + offset
         return keys
 
@@ -58,7 +59,7 @@ def with_hindsight(excerpt: Excerpt) -> tuple[Timeline, pl.DataFrame]:
     A visit is `opened` if its site began a burst of requests, or the log says it is a page. HTML that follows
     another page at once may be a frame, so it is not `surely_opened`, which is what tallies count.
     """
-    timeline = Timeline(excerpt.visits, excerpt.middle)
+    timeline = Timeline(excerpt.visits)
     pause = timeline.pauses()
     column = {name: excerpt.visits[name].take(timeline.positions) for name in VISIT.names or ()}
     leaders = np.flatnonzero(pause >= PAUSE)

@@ -18,13 +18,16 @@ TRIGGER = pl.Schema({"client": pl.UInt32(), "site": pl.UInt32(), "start": pl.Int
 
 def suspicious(visits: pl.DataFrame, flagged: pl.Series) -> pl.DataFrame:
     """Returns the visits that might open a window."""
-    refused_page = pl.col("refused") & ~pl.col("inferred")
-    return where(visits, pl.col("listed") | pl.col("alerted") | refused_page | pl.col("site").is_in(flagged.implode()))
+    refused_itself = pl.col("refused") & ~pl.col("inferred")
+    return where(
+        visits, pl.col("listed") | pl.col("alerted") | refused_itself | pl.col("site").is_in(flagged.implode())
+    )
 
 
 def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """Returns the visits that open a window, and how many more would have but for the limit."""
-    fresh = where(suspects.with_columns_seq(retried=_is_retried(suspects)), ~suspects["settled"])
+    has_expired = ~suspects["site"].is_in(sites["site"].implode())
+    fresh = where(suspects.with_columns_seq(retried=_is_retried(suspects)), ~suspects["settled"] & ~has_expired)
     by_site = Groups(fresh["site"].to_numpy())
     standing = with_matches(pl.DataFrame({"site": by_site.ids}), sites, "site").with_columns_seq(
         requests=pl.col("requests") + pl.Series(by_site.count()),

@@ -10,7 +10,7 @@ from proxywatch.followup.triggers import Cause
 
 
 def inside_windows(
-    visits: pl.DataFrame, triggers: pl.DataFrame, peers: pl.DataFrame, timeline: Timeline, before: int, after: int
+    visits: pl.DataFrame, triggers: pl.DataFrame, peers: pl.DataFrame, before: int, after: int
 ) -> pl.DataFrame:
     """Returns the visits that are in a window, each with its trigger: the last one before it, or else the next.
 
@@ -19,10 +19,10 @@ def inside_windows(
     windows = triggers.join(peers, "client", maintain_order="left").select_seq(
         "cause", client="peer", trigger_site="site", trigger_start="start"
     )
-    key = timeline.key(windows["client"].to_numpy(), windows["trigger_start"].to_numpy())
+    key = Timeline.key(windows["client"].to_numpy(), windows["trigger_start"].to_numpy())
     windows = windows.with_columns_seq(key=key).sort(pl.col("cause") == "model", "key", maintain_order=True)
     visits = where(visits, pl.col("client").is_in(windows["client"].implode()))
-    keys, sites = timeline.key(visits["client"].to_numpy(), visits["start"].to_numpy()), visits["site"].to_numpy()
+    keys, sites = Timeline.key(visits["client"].to_numpy(), visits["start"].to_numpy()), visits["site"].to_numpy()
     window_keys, window_sites = windows["key"].to_numpy(), windows["trigger_site"].to_numpy()
     by_lists = int((windows["cause"] != "model").sum())
 

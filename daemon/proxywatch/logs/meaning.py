@@ -40,7 +40,9 @@ def interpret(found: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.
     # Sources that are read alike share their memos.
     memos = _memos(dialect, tuple(getattr(options, name) for name in LogOptions.model_fields))
 
-    def learn(fields: Sequence[str], read: Callable[[pl.DataFrame, Dialect, LogOptions], pl.DataFrame]) -> pl.DataFrame:
+    def with_facts(
+        fields: Sequence[str], read: Callable[[pl.DataFrame, Dialect, LogOptions], pl.DataFrame]
+    ) -> pl.DataFrame:
         """Adds what `read` makes of these fields. It gets nulls for any that the dialect lacks."""
         present = found.columns
         keys = found[[name for name in fields if name in present]]
@@ -54,10 +56,10 @@ def interpret(found: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.
 
     found = found.with_columns_seq(*_read_directly(tuple(found.columns)), time=dialect.read_times(found, options))
     found = found.with_columns_seq(_CHECKED)
-    found = learn(ASKER_FIELDS, read_askers)
-    found = learn(PLACE_FIELDS, read_places)
-    found = learn(("referer",), lambda fields, *_: read_referers(fields["referer"]))
-    found = learn(MANNER_FIELDS, read_manners)
+    found = with_facts(ASKER_FIELDS, read_askers)
+    found = with_facts(PLACE_FIELDS, read_places)
+    found = with_facts(("referer_origin",), lambda fields, *_: read_referers(fields.to_series()))
+    found = with_facts(MANNER_FIELDS, read_manners)  # last, as it goes by what the others found
     found = found.with_columns_seq(url=_URL_WITH_A_PATH)
     return found.with_columns_seq(content=_CONTENT)[[*REQUEST, "accepted", "reason"]]
 
@@ -74,7 +76,7 @@ def _read_directly(columns: tuple[str, ...]) -> list[pl.Expr]:
 
     return [
         field("url").str.extract(ORIGIN, 0).alias("origin"),
-        field("referer").str.extract(WEB_ORIGIN, 0).alias("referer"),
+        field("referer").str.extract(WEB_ORIGIN, 0).alias("referer_origin"),
         field("url").alias("url"),
         *(field(name).cast(pl.Int64, strict=False).alias(name) for name in _LIMITS),
         *(field(name).alias(f"{name}_written") for name in _LIMITS),

@@ -14,7 +14,7 @@ class Memory(NamedTuple):
     format: str | None = None  # of the last line that had one
     header: str | None = None  # the names on the last #Fields line
     log_date: str | None = None  # from the last #Date line
-    left: str | None = None
+    left: str | None = None  # why the file is left alone, if it is no web log
     started: bool = False  # whether any line has been counted
 
     @classmethod

@@ -44,7 +44,7 @@ _PLACE = {
     "diverted": _column("diverted"),
     "has_host": _has_host,
     "bad_host": _has_host & ~_by_address & _host.is_null() & _ip.is_null(),
-    "bad_port": is_junk(_column("server_port"), _server_port),
+    "bad_port": is_junk(_column("server_port"), _column("server_port").cast(pl.Int64, strict=False)),
 }
 
 

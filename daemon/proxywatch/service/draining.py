@@ -24,7 +24,7 @@ class Replayed:
 
 
 def drain(config: Config, state: State, ahead: ReadAhead, on_progress: Callable[[int], None]) -> Replayed:
-    start_logging()
+    start_logging()  # no sooner, as the logging library takes a while to load
     engine, result, journal = Engine(state, Rules.load(config)), Replayed(), Journal()
     log_rules(engine.rules)
     check_writable(config.alert_log)

@@ -77,7 +77,7 @@ class Journal:
                 log.warning(
                     "data lost", count=total, reason=loss.reason, why=why, file=loss.path, bytes=loss.bytes or None
                 )
-        for limit, count in outcome.refused.items():
+        for limit, count in outcome.over_limits.items():
             if count and (total := self._due(limit, "", count)):
                 log.warning("limit reached", count=total, limit=limit, why=LIMITS[limit])
 

@@ -96,7 +96,7 @@ class Metrics:
                 self._rejected.labels(reason).inc(count)
         for loss in batch.losses:
             self._losses.labels(loss.reason).inc()
-        for limit, count in outcome.refused.items():
+        for limit, count in outcome.over_limits.items():
             self._refusals.labels(limit).inc(count)
         for alert in outcome.alerts:
             self._alerts.labels(alert.detected_by[0], alert.severity).inc()

@@ -15,7 +15,6 @@ POLL = 0.125
 _BATCH_INTERVAL = 0.6
 _UNPACED_BATCHES = 20
 _BATCHES_AHEAD = 3
-_BATCHES_AWAITED = 4
 _LONGEST_WAIT = 0.06
 
 
@@ -41,7 +40,7 @@ class ReadAhead:
         # The engine takes a large batch much faster than its parts, so in a backlog it waits for a few of them.
         with suppress(queue.Empty):
             while len(batches) <= _BATCHES_AHEAD:
-                is_worth_waiting = batches[-1].more and len(batches) < _BATCHES_AWAITED and not self._reading.done()
+                is_worth_waiting = batches[-1].more and not self._reading.done()
                 batches.append(self._batches.get(timeout=_LONGEST_WAIT * is_worth_waiting))
         return joined(batches)
 

@@ -1,8 +1,9 @@
 """The alerts that have been raised. They are committed here first, and go to the alert log afterwards."""
 
 from proxywatch.detect.alerts import Alert
-from proxywatch.store.frames import EACH, listed
+from proxywatch.store.frames import EACH, as_json
 from proxywatch.store.state import State
+from proxywatch.times import DAY
 
 
 class StoredAlerts:
@@ -19,12 +20,12 @@ class StoredAlerts:
 
     def on(self, sites: list[str], low: int, high: int) -> list[tuple[int, str, str | None, str, str]]:
         sql = f"SELECT start, client, user, site, severity FROM alerts WHERE site IN {EACH} AND start BETWEEN ? AND ?"
-        return self._sql.execute(sql, (listed(sites), low, high)).fetchall()
+        return self._sql.execute(sql, (as_json(sites), low, high)).fetchall()
 
     def each_day_on(self, site: str, low: int, high: int) -> list[tuple[int, str]]:
-        sql = """
+        sql = f"""
             SELECT min(start), max(start), severity FROM alerts WHERE site = ? AND start BETWEEN ? AND ?
-            GROUP BY start / 86400000, severity"""
+            GROUP BY start / {DAY}, severity"""
         return [(start, severity) for *ends, severity in self._sql.execute(sql, (site, low, high)) for start in ends]
 
     def by_models_for(self, client: str, low: int, high: int) -> list[int]:

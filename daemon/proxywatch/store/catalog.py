@@ -3,7 +3,7 @@
 import polars as pl
 
 from proxywatch.columns import where
-from proxywatch.store.frames import EACH, ROWS, execute_over, insert_numbered, listed, look_up, query
+from proxywatch.store.frames import EACH, ROWS, as_json, execute_over, insert_numbered, look_up, query
 from proxywatch.store.state import State
 
 _ID = {"id": pl.UInt32}
@@ -65,7 +65,7 @@ def scores_of(state: State, destination: int) -> tuple[float | None, float | Non
 
 def read_sites(state: State, ids: pl.Series) -> pl.DataFrame:
     columns = ", ".join(["id", *SITE.names()[1:]])
-    return query(state, f"SELECT {columns} FROM sites WHERE id IN {EACH} ORDER BY id", [listed(ids.unique())], SITE)
+    return query(state, f"SELECT {columns} FROM sites WHERE id IN {EACH} ORDER BY id", [as_json(ids.unique())], SITE)
 
 
 def sites_named(state: State, globs: tuple[str, ...]) -> pl.Series:
@@ -102,4 +102,4 @@ def read_peers(state: State, clients: pl.Series) -> pl.DataFrame:
     sql = f"""
         SELECT one.id, other.id FROM clients one JOIN clients other USING (address)
         WHERE one.id IN {EACH} AND (one.id = other.id OR '' IN (one.user, other.user))"""
-    return query(state, sql, [listed(clients.unique())], {"client": pl.UInt32, "peer": pl.UInt32})
+    return query(state, sql, [as_json(clients.unique())], {"client": pl.UInt32, "peer": pl.UInt32})

@@ -122,7 +122,7 @@ class Database:
 
     @contextmanager
     def scratch(self) -> Iterator[None]:
-        """Within a transaction: whatever is written in this block is undone at its end."""
+        """Within a transaction: whatever is written in this block is undone at its end. An error undoes all of it."""
         self.sql.execute("SAVEPOINT scratch")
         yield
         self.sql.execute("ROLLBACK TO scratch")

@@ -12,7 +12,7 @@ from proxywatch.store.state import State
 
 Schema = Mapping[str, pl.DataType | DataTypeClass]
 
-# For `WHERE id IN {EACH}`, with `listed(values)` as its parameter: one statement however many values there are.
+# For `WHERE id IN {EACH}`, with `as_json(values)` as its parameter: one statement however many values there are.
 EACH = "(SELECT value FROM json_each(?))"
 # Where `execute_over` puts the rows of a frame. SQLite calls their columns column1, column2 and so on.
 ROWS = "VALUES (...)"
@@ -21,7 +21,7 @@ _ROWS_AT_ONCE = (128, 16, 1)
 _ROWS_IN_MEMORY = 8192
 
 
-def listed(values: Iterable[Any] | pl.Series) -> str:
+def as_json(values: Iterable[Any] | pl.Series) -> str:
     return json.dumps(values.to_list() if isinstance(values, pl.Series) else list(values))
 
 

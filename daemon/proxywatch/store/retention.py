@@ -5,9 +5,9 @@ import time
 import numpy as np
 
 from proxywatch.followup.recent import Recent
-from proxywatch.store.frames import EACH, listed
+from proxywatch.store.frames import EACH, as_json
 from proxywatch.store.state import State
-from proxywatch.times import DAY
+from proxywatch.times import DAY, FOREVER
 
 # A proxy whose clock is ahead must not wipe what has been learnt, so this is the one place that asks the real time.
 _IMPLAUSIBLY_AHEAD = 400 * DAY
@@ -30,8 +30,8 @@ def expire(state: State, recent: Recent, retention: int) -> bool:
     state.set_note("expired_before", cutoff)
 
     # Tallies reach `last_seen` only when a segment settles, so the visits in hand vouch for their own.
-    in_use = recent.between(cutoff, 1 << 62)
-    clients, sites = (listed(np.unique(in_use[column]).tolist()) for column in ("client", "site"))
+    in_use = recent.between(cutoff, FOREVER)
+    clients, sites = (as_json(np.unique(in_use[column]).tolist()) for column in ("client", "site"))
     with state.shredding():
         for table, kept in (("clients", clients), ("sites", sites)):
             state.sql.execute(f"DELETE FROM {table} WHERE last_seen < ? AND id NOT IN {EACH}", (cutoff, kept))

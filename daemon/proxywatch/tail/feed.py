@@ -35,14 +35,14 @@ class Feed:
 
     def next_batch(self) -> Batch:
         looks = self._look()
-        notes = [note for look in looks.values() for note in look.notes]
+        unmoved = [bookmark for look in looks.values() for bookmark in look.bookmarks]
         for source, look in looks.items():
             self._problems[source] = look.problems
             for chunk in look.chunks:
                 self._merger.add(chunk)
                 self._source_of[chunk.after.id] = source
                 if chunk.offset == 0:
-                    notes.append(chunk.before)  # it says how much is history, and its turn may be far off
+                    unmoved.append(chunk.before)  # it says how much is history, and its turn may be far off
 
         whole, heads = self._merger.take()
         for chunk in whole:
@@ -52,7 +52,7 @@ class Feed:
         return Batch(
             in_order(chunks),
             stretches=[Stretch.of(chunk, self._source_of[chunk.after.id]) for chunk in chunks],
-            bookmarks=[*notes, *(chunk.after for chunk in chunks)],
+            bookmarks=[*unmoved, *(chunk.after for chunk in chunks)],
             history={source: look.history for source, look in looks.items() if look.history is not None},
             losses=[loss for look in looks.values() for loss in look.losses],
             more=any(chunk.more for chunk in chunks) or any(look.again for look in looks.values()),

@@ -28,7 +28,7 @@ class Loss:
 @dataclass
 class Look:
     chunks: list[Chunk] = field(default_factory=list)
-    notes: list[Bookmark] = field(default_factory=list)  # changed without a line being read
+    bookmarks: list[Bookmark] = field(default_factory=list)  # changed without a line being read
     losses: list[Loss] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     history: History | None = None  # set when it has changed

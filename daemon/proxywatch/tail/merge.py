@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from proxywatch.columns import rows_at, stacked
 from proxywatch.logs.request import REQUEST
 from proxywatch.tail.chunk import Chunk
+from proxywatch.times import FOREVER
 
 _NO_REQUESTS = pl.DataFrame(schema={**REQUEST, "history": pl.Boolean})
 
@@ -29,8 +30,8 @@ class Merger:
 
     def take(self) -> tuple[list[Chunk], list[Chunk]]:
         """Takes the lines that no unread line can precede. Returns them as whole chunks and the heads of others."""
-        ends = [turns[-1] if len(turns) else -(1 << 62) for chunk, turns in self._waiting if chunk.more]
-        limit = min(ends, default=1 << 62)
+        ends = [turns[-1] if len(turns) else -FOREVER for chunk, turns in self._waiting if chunk.more]
+        limit = min(ends, default=FOREVER)
         whole, heads, waiting = [], [], []
         for chunk, turns in self._waiting:
             if not len(turns) or turns[-1] <= limit:

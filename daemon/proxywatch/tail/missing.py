@@ -70,5 +70,5 @@ def _give_up(bookmark: Bookmark, reason: str, look: Look) -> Bookmark:
     if unread or reason == "truncated":
         look.losses.append(Loss(reason, bookmark.path, unread))
     # With no path, it is not sought again at the next start.
-    look.notes.append(replace(bookmark, size=bookmark.offset, path=""))
-    return look.notes[-1]
+    look.bookmarks.append(replace(bookmark, size=bookmark.offset, path=""))
+    return look.bookmarks[-1]

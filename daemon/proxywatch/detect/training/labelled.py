@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from proxywatch.columns import copied
 from proxywatch.detect.listfile import read_blocks
 from proxywatch.distinct import per_value
 from proxywatch.sites import brand, site_of
@@ -32,12 +33,7 @@ def label(destinations: pl.DataFrame, category: str | pl.Expr | None, weight: fl
 def sample(destinations: pl.DataFrame, most: int, seed: int) -> pl.DataFrame:
     """Sampling in parts, and then sampling the samples, gives the same rows as sampling all at once."""
     drawn = destinations.unique(["host", "ip"], keep="first", maintain_order=True)
-    return detached(drawn.sort(pl.struct("host", "ip").hash(seed)).head(most))
-
-
-def detached(rows: pl.DataFrame) -> pl.DataFrame:
-    """Copies the text: a polars string keeps alive the whole buffer that it was cut from."""
-    return rows.with_columns(pl.col(pl.String) + "")
+    return copied(drawn.sort(pl.struct("host", "ip").hash(seed)).head(most))
 
 
 def sample_lists(paths: Iterable[Path], seed: int, ordinary: bool = False) -> pl.DataFrame:

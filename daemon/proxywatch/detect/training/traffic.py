@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from proxywatch.columns import copied
 from proxywatch.detect.bv.features import COLUMNS
-from proxywatch.detect.training.labelled import detached, with_sites
+from proxywatch.detect.training.labelled import with_sites
 from proxywatch.logs.request import REQUEST
 
 MOST_DESTINATIONS = 100_000
@@ -49,7 +50,7 @@ def _firsts(asked: pl.DataFrame) -> pl.DataFrame:
     flags = {"allowed": outcome == "allowed", "denied": outcome == "denied"}
     bit = pl.lit(2, pl.UInt64).pow((pl.col("client").hash() % 64).cast(pl.UInt32))
     rows = asked.with_columns(**flags, least_client="client", greatest_client="client", crowd=bit * flags["allowed"])
-    return detached(with_sites(_merge(rows)))
+    return copied(with_sites(_merge(rows)))
 
 
 def _merge(rows: pl.DataFrame) -> pl.DataFrame:
@@ -70,12 +71,12 @@ def _sample(parts: list[pl.DataFrame], seed: int, most: int) -> pl.DataFrame:
     """Takes sites whole and by a hash, so that one dropped never comes back looking new, or allowed to nobody."""
     merged = _merge(pl.concat(parts)).select(parts[0].columns)
     drawn = merged.sort(pl.col("site").hash(seed), ~pl.col("allowed"), pl.col("target").hash(seed))
-    return detached(drawn.filter(pl.int_range(pl.len()).over("site") < _MOST_PER_SITE).head(most))
+    return copied(drawn.filter(pl.int_range(pl.len()).over("site") < _MOST_PER_SITE).head(most))
 
 
 def _refusals(asked: pl.DataFrame) -> pl.DataFrame:
     denied = asked.filter(pl.col("outcome") == "denied")
-    return detached(denied.select("client", "target", pl.col("time").dt.truncate("1m")).unique())
+    return copied(denied.select("client", "target", pl.col("time").dt.truncate("1m")).unique())
 
 
 def _latest(refusals: list[pl.DataFrame]) -> pl.DataFrame:
