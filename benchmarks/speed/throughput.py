@@ -28,17 +28,7 @@ def peers() -> None:
     """They take turns, so that a busy spell of the machine falls on all of them."""
     folder = campus()
     logs = logs_of(folder)
-    commands: dict[str, list[object]] = {
-        "mtail": [
-            *("--one_shot", "--one_shot_format=prometheus", "--logtostderr", "--address=127.0.0.1", "--port=0"),
-            *("--progs", SHARED / "bench/mtail", "--logs", folder / "*.w3c"),
-        ],
-        "goaccess": [
-            *("--no-global-config", "--no-progress", "--no-strict-status", f"--log-format={_GOACCESS_FORMAT}"),
-            *("--date-format=%Y-%m-%d", "--time-format=%H:%M:%S", "-o", WORK / "goaccess.json", *logs),
-        ],
-    }
-    installed = {peer: arguments for peer, arguments in commands.items() if shutil.which(peer)}
+    installed = _installed_peers(folder)
     times: dict[str, list[float]] = defaultdict(list)
     for _ in range(_ROUNDS):
         config = fresh_site(folder)
@@ -49,8 +39,24 @@ def peers() -> None:
     for name, seconds in times.items():
         ratio = median(seconds) / median(times["proxywatch replay"])
         show(name, f"{median(seconds):6.2f} s ({min(seconds):.2f} to {max(seconds):.2f}), {ratio:.2f} times replay's")
-    for peer in commands.keys() - installed.keys():
-        show(peer, "skipped: not installed")
+
+
+def _installed_peers(folder: Path) -> dict[str, list[object]]:
+    commands: dict[str, list[object]] = {
+        "mtail": [
+            *("--one_shot", "--one_shot_format=prometheus", "--logtostderr", "--address=127.0.0.1", "--port=0"),
+            *("--progs", SHARED / "bench/mtail", "--logs", folder / "*.w3c"),
+        ],
+        "goaccess": [
+            *("--no-global-config", "--no-progress", "--no-strict-status", f"--log-format={_GOACCESS_FORMAT}"),
+            *("--date-format=%Y-%m-%d", "--time-format=%H:%M:%S", "-o", WORK / "goaccess.json", *logs_of(folder)),
+        ],
+    }
+    for peer in list(commands):
+        if not shutil.which(peer):
+            show(peer, "skipped: not installed")
+            del commands[peer]
+    return commands
 
 
 def _catch_up(folder: Path, lines: int) -> float:
@@ -127,3 +133,5 @@ def growth() -> None:
         "4,000 clients": campus(clients=4000),
     }.items():
         _replay(name, folder, logs_of(folder), runs=1)
+        if arguments := _installed_peers(folder).get("mtail"):
+            show("  mtail", f"{timed('mtail', *arguments).seconds:6.2f} s")
