@@ -54,7 +54,7 @@ class Memo:
             return rows_at(self._facts[columns] if columns else self._facts, places.view(np.uint32))
 
     def _add(self, slots: NDArray[np.int64], learnt: pl.DataFrame) -> None:
-        known = len(self._facts)
+        known, learnt = len(self._facts), copied(learnt)
         self._facts = stacked([self._facts, learnt]) if known else learnt
         self._places[slots] = np.arange(known, len(self._facts))
         self._additions += 1

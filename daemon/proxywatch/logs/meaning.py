@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from proxywatch.columns import copied, rows_at
+from proxywatch.columns import rows_at
 from proxywatch.logs.askers import ASKER_FIELDS, read_askers
 from proxywatch.logs.content import content
 from proxywatch.logs.dialect import Dialect, given, is_junk
@@ -49,7 +49,7 @@ def interpret(found: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.
 
         def read_new(firsts: pl.Series) -> pl.DataFrame:
             missing = (pl.lit(None, pl.String).alias(name) for name in fields if name not in present)
-            return read(copied(rows_at(keys, firsts)).with_columns_seq(missing), dialect, options)
+            return read(rows_at(keys, firsts).with_columns_seq(missing), dialect, options)
 
         facts = memos[fields].facts(keys, read_new)
         return found[[name for name in present if name not in facts]].hstack(facts)

@@ -10,7 +10,7 @@ from proxywatch.background import in_background
 from proxywatch.tail.batch import Batch, joined
 from proxywatch.tail.feed import Feed
 
-POLL = 0.125
+POLL = 1 / 6
 # A batch costs much the same however small, so a busy log is taken at intervals, and a quiet one at once.
 _BATCH_INTERVAL = 0.6
 _UNPACED_BATCHES = 20

@@ -24,6 +24,7 @@ class LogFile:
     path: str
     status: os.stat_result
     changed_at: float
+    tried_at: float = 0.0
     matched: bool = True  # by the glob, at the last scan
     renamed: bool = False
     was_read: bool = False  # by this process

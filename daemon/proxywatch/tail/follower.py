@@ -23,9 +23,10 @@ RENAMED_PATIENCE = 86_400.0
 # A file that kept its name may only be waiting for its writer's buffer to fill.
 HALF_LINE_PATIENCE = 60.0
 _GZIP_PATIENCE = 0.5
+_RESTING_POLL = 1.0
 _MOST_RESCANS = 3
 # Scanning gets one part in this many of the time, however many files match.
-_SCAN_SHARE = 500
+_SCAN_SHARE = 700
 
 
 class Follower:
@@ -130,14 +131,17 @@ class Follower:
                 with self._handling(file, now, look):
                     if self._is_due(file, now):
                         self._reader.read(file, wanted, now, look)
-                        file.problem = None
+                        file.problem, file.tried_at = None, now
                     self._note_half_line(file, now, look)
 
     def _is_due(self, file: LogFile, now: float) -> bool:
         if file.content:
             file.observe(file.content.stat(), now)
-        # Neither size nor time need change when NULs fill in, so an open file is always tried.
-        may_have_lines = file.pending or bool(file.content and not file.is_copy)
+        # Neither size nor time need change when NULs fill in, so an open file is tried even if they haven't.
+        is_resting = (
+            now - file.changed_at > WRITER_PATIENCE and now - file.tried_at < _RESTING_POLL and not file.at_hole
+        )
+        may_have_lines = file.pending or bool(file.content and not file.is_copy and not is_resting)
         return may_have_lines and not self.stopping and not _is_being_gzipped(file, now)
 
     @contextmanager
