@@ -33,7 +33,7 @@ LIMITS = {
 
 
 @dataclass
-class Outcome:
+class Findings:
     alerts: list[Alert] = field(default_factory=list)
     scores: list[pl.DataFrame] = field(default_factory=list)  # of the new destinations
     over_limits: Counter[str] = field(default_factory=Counter)  # by limit
@@ -51,23 +51,23 @@ class Engine:
         if self._memory:
             self._memory = self._memory[0], Intake(self.state, rules)
 
-    def process(self, batch: Batch) -> Outcome:
+    def process(self, batch: Batch) -> Findings:
         """After an error nothing has changed, and the same batch can be given again. Call `deliver` next."""
-        outcome = Outcome()
+        findings = Findings()
         with self._transaction() as (recent, _):
             requests = browsing(batch.requests, self.rules)
             while len(requests):
                 room = recent.open.room_for(requests["start"].to_numpy())
-                self._take(requests.head(room), outcome)
+                self._take(requests.head(room), findings)
                 requests = requests.slice(room)
                 if recent.open.is_full:
-                    self._close_segment(outcome)
+                    self._close_segment(findings)
             save_bookmarks(self.state, map(vars, batch.bookmarks))
             if batch.history:
                 self.state.set_note("history", self.state.note("history", {}) | batch.history)
-            self.state.add_counts(_counts(batch, outcome))
+            self.state.add_counts(_counts(batch, findings))
             self._note_rejected_shares(batch)
-        return outcome
+        return findings
 
     def deliver(self) -> None:
         deliver(self.state, self.rules.config.alert_log)
@@ -93,7 +93,7 @@ class Engine:
             self._memory = recent, Intake(self.state, self.rules)
         return self._memory
 
-    def _take(self, requests: pl.DataFrame, outcome: Outcome) -> None:
+    def _take(self, requests: pl.DataFrame, findings: Findings) -> None:
         recent, intake = self._recall()
         if not recent.open.number and not len(recent.open.visits):
             self.state.set_note("history_start", requests["time"].to_physical()[0])
@@ -107,13 +107,13 @@ class Engine:
             tally_harm(self.state, described)
             raised = raise_alerts(self.state, self.rules, described, flagged, recent, records)
             records["alerted"][raised.opening_rows] = True
-            outcome.alerts += raised.alerts
-            outcome.over_limits["model_alerts"] += raised.over_limit
+            findings.alerts += raised.alerts
+            findings.over_limits["model_alerts"] += raised.over_limit
         recent.open.append(records)
         windows.append_recent(self.state, recent.open.number, records.data)
 
         self.proposals_are_stale = True
-        outcome.scores.append(new["bpn", "detectors"])
+        findings.scores.append(new["bpn", "detectors"])
 
     def _note_rejected_shares(self, batch: Batch) -> None:
         """Keeps, for each source, how many of about its last thousand lines were rejected."""
@@ -124,10 +124,10 @@ class Engine:
             shares[stretch.source] = lines * kept + stretch.lines, rejected * kept + stretch.lines_rejected
         self.state.set_note("rejected_shares", shares)
 
-    def _close_segment(self, outcome: Outcome) -> None:
+    def _close_segment(self, findings: Findings) -> None:
         recent, _ = self._recall()
         while segment := recent.ripe():
-            outcome.over_limits += settle(self.state, self.rules, recent, [segment]).over_limits
+            findings.over_limits += settle(self.state, self.rules, recent, [segment]).over_limits
             recent.mark_settled(segment)
         windows.drop_recent_before(self.state, recent.segments[0].number)
         self.state.set_note("settled", recent.settled)
@@ -146,9 +146,9 @@ def _as_records(visits: pl.DataFrame) -> Visits:
     return records
 
 
-def _counts(batch: Batch, outcome: Outcome) -> Counter[str]:
-    counts = Counter(alerts=len(outcome.alerts), destinations=sum(map(len, outcome.scores)), losses=len(batch.losses))
-    counts["over_limits"] = outcome.over_limits.total()
+def _counts(batch: Batch, findings: Findings) -> Counter[str]:
+    counts = Counter(alerts=len(findings.alerts), destinations=sum(map(len, findings.scores)), losses=len(batch.losses))
+    counts["over_limits"] = findings.over_limits.total()
     for stretch in batch.stretches:
         counts["lines_read"] += stretch.lines
         counts["lines_rejected"] += stretch.lines_rejected

@@ -97,10 +97,10 @@ class Daemon:
         batch = self._sources.next(timeout)
         self._catching_up = bool(batch and batch.more)
         if batch:
-            outcome = self._persist(lambda: self._engine.process(batch))
+            findings = self._persist(lambda: self._engine.process(batch))
             self._persist(self._engine.deliver)
-            self._metrics.count(batch, outcome)
-            self._journal.batch(batch, outcome)
+            self._metrics.count(batch, findings)
+            self._journal.batch(batch, findings)
             self._vitals.note(batch)
 
     def _keep_house(self) -> None:

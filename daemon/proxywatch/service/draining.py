@@ -33,10 +33,10 @@ def drain(config: Config, state: State, ahead: ReadAhead, on_progress: Callable[
     try:
         while not ahead.finished:
             if batch := ahead.next(timeout=0.01):
-                outcome = engine.process(batch)
+                findings = engine.process(batch)
                 engine.deliver()
-                journal.batch(batch, outcome)
-                result.alerts += len(outcome.alerts)
+                journal.batch(batch, findings)
+                result.alerts += len(findings.alerts)
                 result.lines += sum(stretch.lines for stretch in batch.stretches)
                 result.rejected += sum(stretch.lines_rejected for stretch in batch.stretches)
                 on_progress(ahead.lag())

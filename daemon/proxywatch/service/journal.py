@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import structlog
 
-from proxywatch.engine.engine import LIMITS, Outcome
+from proxywatch.engine.engine import LIMITS, Findings
 from proxywatch.engine.rules import Rules
 from proxywatch.logs.reasons import EXPLANATIONS
 from proxywatch.tail.batch import Batch
@@ -63,7 +63,7 @@ class Journal:
         self._unlogged: Counter[tuple[str, str]] = Counter()
         self._problems: set[str] = set()
 
-    def batch(self, batch: Batch, outcome: Outcome) -> None:
+    def batch(self, batch: Batch, findings: Findings) -> None:
         for stretch in batch.stretches:
             if stretch.left and self._due("left", stretch.source, 1):
                 log.info("file left alone", file=stretch.path, why=stretch.left)
@@ -77,7 +77,7 @@ class Journal:
                 log.warning(
                     "data lost", count=total, reason=loss.reason, why=why, file=loss.path, bytes=loss.bytes or None
                 )
-        for limit, count in outcome.over_limits.items():
+        for limit, count in findings.over_limits.items():
             if count and (total := self._due(limit, "", count)):
                 log.warning("limit reached", count=total, limit=limit, why=LIMITS[limit])
 

@@ -10,7 +10,7 @@ from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 
 from proxywatch.detect.alerts import CAUSES, SEVERITIES
-from proxywatch.engine.engine import LIMITS, Outcome
+from proxywatch.engine.engine import LIMITS, Findings
 from proxywatch.logs.reasons import REASONS
 from proxywatch.tail.batch import Batch
 from proxywatch.tail.look import LOSSES
@@ -87,7 +87,7 @@ class Metrics:
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"proxywatch_{name}", meaning, labels, registry=self.registry)
 
-    def count(self, batch: Batch, outcome: Outcome) -> None:
+    def count(self, batch: Batch, findings: Findings) -> None:
         for stretch in batch.stretches:
             self._lines.inc(stretch.lines)
             if stretch.lines:
@@ -96,10 +96,10 @@ class Metrics:
                 self._rejected.labels(reason).inc(count)
         for loss in batch.losses:
             self._losses.labels(loss.reason).inc()
-        for limit, count in outcome.over_limits.items():
+        for limit, count in findings.over_limits.items():
             self._refusals.labels(limit).inc(count)
-        for alert in outcome.alerts:
+        for alert in findings.alerts:
             self._alerts.labels(alert.detected_by[0], alert.severity).inc()
-        for scores in outcome.scores:
+        for scores in findings.scores:
             self._destinations.inc(len(scores))
             self._scores.observe(scores)
