@@ -39,6 +39,10 @@ def with_matches(frame: pl.DataFrame, table: pl.DataFrame, key: str) -> pl.DataF
     return frame.hstack(rows_or_nulls(table[[name for name in table.columns if name != key]], places))
 
 
+def prefixed(prefix: str, frame: pl.DataFrame) -> list[pl.Series]:
+    return [column.alias(f"{prefix}_{column.name}") for column in frame]
+
+
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.DataFrame([column.rechunk() for column in reduce(pl.DataFrame.vstack, frames)])
 

@@ -42,7 +42,8 @@ def raise_alerts(
     state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFrame, recent: Recent, records: Visits
 ) -> Raised:
     """`records` are all the visits, as they are about to join the recent past."""
-    hits = _hits(state, rules, visits, flagged)
+    expired_before = state.note("expired_before", -FOREVER)
+    hits = _hits(state, rules, visits, flagged, expired_before)
     if hits.is_empty():
         return Raised([], [])
     starts = hits["start"].to_numpy()
@@ -54,14 +55,14 @@ def raise_alerts(
     for site, start, by_model, inferred in alerting["site_id", "start", "by_model", "inferred"].rows():
         if by_model and not inferred:
             # A misdated line must not make its site seem to have been flagged long ago.
-            catalog.flag_site(state, site, max(start, state.note("expired_before", -FOREVER)))
+            catalog.flag_site(state, site, max(start, expired_before))
     alerts = as_alerts(alerting, rules.model, partial(catalog.scores_of, state))
     stored.add(alerts)
     opening = [row for row, daily in zip(chosen.rows, chosen.daily, strict=True) if not daily]
     return Raised(alerts, opening, chosen.over_limit)
 
 
-def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFrame) -> pl.DataFrame:
+def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFrame, expired_before: int) -> pl.DataFrame:
     hits = with_matches(visits, flagged, "row")
     hits = where(hits, ~pl.col("history") & (pl.col("listed") | pl.col("by_bpn").is_not_null()))
     if hits.is_empty():
@@ -74,7 +75,7 @@ def _hits(state: State, rules: Rules, visits: pl.DataFrame, flagged: pl.DataFram
         background=is_background(),
         well_known=is_well_known(),
         # Its destinations have expired, and are new again only for that reason.
-        flagged_long_ago=(pl.col("flagged_at") < state.note("expired_before", -FOREVER)).fill_null(False),
+        flagged_long_ago=(pl.col("flagged_at") < expired_before).fill_null(False),
     )
     excused = (
         pl.col("allowlisted")

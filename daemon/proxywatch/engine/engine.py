@@ -100,6 +100,7 @@ class Engine:
         visits, new = intake.take(requests)
         records = _as_records(visits)
         flagged = over_threshold(new, self.rules)
+        # The refusal of an unlisted site matters only to the tally of harm, which goes by the proxy's category.
         noteworthy = records["listed"] | (records["refused"] & visits["proxy_category"].is_not_null().to_numpy())
         noteworthy[flagged["row"].to_numpy()] = True
         if noteworthy.any():

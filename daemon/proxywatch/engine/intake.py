@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from proxywatch.columns import is_first, rows_at, stacked, where
+from proxywatch.columns import is_first, prefixed, rows_at, stacked, where
 from proxywatch.engine.rules import Rules
 from proxywatch.followup.recent import PAGE, PART, UNKNOWN, WITHIN
 from proxywatch.memo import Memo
@@ -81,8 +81,7 @@ class Intake:
         )
 
     def _of_referers(self, rows: pl.DataFrame, *facts: str) -> list[pl.Series]:
-        found = self._of_names(rows["referer_host"], rows["start"], *facts)
-        return [column.alias(f"referer_{column.name}") for column in found]
+        return prefixed("referer", self._of_names(rows["referer_host"], rows["start"], *facts))
 
     def _of_names(self, names: pl.Series, starts: pl.Series, *facts: str) -> pl.DataFrame:
         return self._names.facts(

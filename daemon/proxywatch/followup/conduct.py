@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from proxywatch.columns import fingerprints
+from proxywatch.followup.groups import Groups
 from proxywatch.followup.recent import LARGE_DOWNLOAD, PAGE, WITHIN, Recent, Visits, joined, select
 from proxywatch.followup.timeline import INSTANT, PAUSE, RETRY_MINUTES, RETRY_SPAN, Timeline
 from proxywatch.times import FOREVER, MINUTE
@@ -77,8 +78,7 @@ class Conduct:
         served = visits["allowed"] & (visits["downloaded"] > _NEXT_TO_NOTHING)
         columns = {"site": visits["site"], "client": visits["client"], "minute": visits["start"] // MINUTE}
         _, firsts, which = np.unique(fingerprints(pl.DataFrame(columns)), return_index=True, return_inverse=True)
-        served_at = np.full(len(firsts), FOREVER)
-        np.minimum.at(served_at, which[served], positions[served])
+        served_at = Groups(which).extreme(np.minimum, positions, FOREVER, served)
         order = np.lexsort((firsts, visits["site"][firsts]))
         firsts = firsts[order]
         each = visits["client"][firsts], columns["minute"][firsts], listed[firsts], positions[firsts], served_at[order]

@@ -11,7 +11,7 @@ _EVERY = slice(None)
 
 
 class Groups:
-    """Rows grouped by an id. A table of all ids up to the highest is quicker than sorting, even for millions."""
+    """Rows grouped by an id. A table of all ids up to the highest takes the place of sorting them."""
 
     def __init__(self, ids: Numbers) -> None:
         is_used = np.zeros(int(ids.max(initial=0)) + 1, bool)
@@ -33,7 +33,7 @@ class Groups:
 
     def client_bits(self, clients: Numbers, among: Mask = _EVERY) -> NDArray[np.int64]:
         seen = np.zeros(len(self.ids) * 64, bool)
-        remainders = clients - clients // CLIENT_BITS * CLIENT_BITS  # NumPy's % is five times slower
+        remainders = clients - clients // CLIENT_BITS * CLIENT_BITS  # NumPy's % is slower
         seen[(self.of_row * 64 + remainders)[among]] = True
         return np.packbits(seen, bitorder="little").view("<i8")
 

@@ -5,7 +5,6 @@ moved well past it, so the outcome can't depend on how the lines arrived.
 """
 
 from dataclasses import dataclass
-from statistics import median_low
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +48,8 @@ _CLOCK_READINGS = 9
 
 def log_clock(times: NDArray[np.int64]) -> int | None:
     """What time it is after these. A median of the last few, so that no single line can move it."""
-    return int(median_low(times[-_CLOCK_READINGS:])) if len(times) else None
+    readings = np.sort(times[-_CLOCK_READINGS:])
+    return int(readings[(len(readings) - 1) // 2]) if len(readings) else None
 
 
 class Segment:

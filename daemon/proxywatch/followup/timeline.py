@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from proxywatch.followup.groups import runs
 from proxywatch.followup.recent import PAGE, PART, VISIT, WITHIN, Excerpt, Visits
 from proxywatch.times import DAY, MINUTE, SECOND
 
@@ -27,9 +28,8 @@ class Timeline:
         keys = self.key(visits["client"], visits["start"])
         order = np.argsort(keys)
         self._keys = keys.take(order)
-        # Equal keys go back into log order. This takes half the time of NumPy's stable sort.
-        ranks = np.cumsum(np.diff(self._keys, prepend=self._keys[:1]) != 0)
-        self.positions = np.sort(ranks << 32 | order) & 0xFFFF_FFFF
+        # Equal keys go back into log order. Both sorts together are quicker than NumPy's stable one.
+        self.positions = np.sort(runs(self._keys) << 32 | order) & 0xFFFF_FFFF
 
     @staticmethod
     def key(client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:

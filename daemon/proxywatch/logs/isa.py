@@ -7,7 +7,7 @@ from datetime import datetime
 import polars as pl
 
 from proxywatch.columns import rows_at
-from proxywatch.logs.dialect import Dialect, given, outcome
+from proxywatch.logs.dialect import Dialect, given, in_utc, outcome
 from proxywatch.logs.options import LogOptions
 from proxywatch.memo import Memo
 
@@ -29,16 +29,13 @@ FIREWALL_LINE = (
 
 
 def isa_dialect(
-    name: str,
-    known_fields: Iterable[str],
-    cut: Callable[[pl.DataFrame], pl.DataFrame],
-    read_times: Callable[[pl.DataFrame, LogOptions], pl.Expr],
+    name: str, known_fields: Iterable[str], cut: Callable[[pl.DataFrame], pl.DataFrame], in_local_time: bool
 ) -> Dialect:
     return Dialect(
         name,
         frozenset(known_fields),
         cut,
-        read_times,
+        read_times=lambda found, options: in_utc(_read_times(found), options.timezone if in_local_time else "UTC"),
         read_user=lambda user: None if user.lower() == "anonymous" else user,
         outcome=_outcome,
         routine=pl.col("service").str.to_lowercase().is_in(_NOT_BROWSING),
@@ -47,7 +44,7 @@ def isa_dialect(
     )
 
 
-def read_times(found: pl.DataFrame) -> pl.Expr:
+def _read_times(found: pl.DataFrame) -> pl.Expr:
     if "date" in found and "clock" in found:
         written, clocks = found["date"], found["clock"]
     else:

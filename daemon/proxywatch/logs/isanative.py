@@ -6,8 +6,7 @@ import polars as pl
 
 from proxywatch.columns import where
 from proxywatch.logs import fields
-from proxywatch.logs.dialect import in_utc
-from proxywatch.logs.isa import CLOCK, DATE, isa_dialect, read_times
+from proxywatch.logs.isa import CLOCK, DATE, isa_dialect
 
 # Nothing is quoted, and the user agent, the rule and the filter's notes can all hold the separator. So positions are
 # counted from three landmarks: the start, the time stamp and the verdict.
@@ -45,9 +44,4 @@ def _values(positions: Mapping[str, int]) -> dict[str, pl.Expr]:
     return {field: pl.col("cells").list.get(position, null_on_oob=True) for field, position in positions.items()}
 
 
-NATIVE = isa_dialect(
-    "ISA native",
-    fields.positions(fields.TMG),
-    _cut_native,
-    lambda found, options: in_utc(read_times(found), options.timezone),
-)
+NATIVE = isa_dialect("ISA native", fields.positions(fields.TMG), _cut_native, in_local_time=True)

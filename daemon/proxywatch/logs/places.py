@@ -3,6 +3,7 @@
 import polars as pl
 
 from proxywatch.addresses import Ranges, canonical_range
+from proxywatch.columns import prefixed
 from proxywatch.distinct import per_value
 from proxywatch.logs.dialect import Dialect, given, is_junk
 from proxywatch.logs.options import LogOptions
@@ -51,15 +52,11 @@ _PLACE = {
 def read_places(fields: pl.DataFrame, dialect: Dialect, options: LogOptions) -> pl.DataFrame:
     """Gives `host`, `ip` and `port`, whether the request was `diverted` to a block page, and what is wrong with it."""
     found = fields.with_columns_seq(
-        *_prefixed("url", read_origins(fields["origin"])), via_proxy=dialect.via_proxy.fill_null(False)
+        *prefixed("url", read_origins(fields["origin"])), via_proxy=dialect.via_proxy.fill_null(False)
     )
     stated, server = found.select_seq(_stated, pl.when(~_column("via_proxy")).then("server"))
-    found = found.hstack([*_prefixed("stated", read_hosts(stated)), *_prefixed("server", read_servers(server))])
+    found = found.hstack([*prefixed("stated", read_hosts(stated)), *prefixed("server", read_servers(server))])
     return _apply_options(found, options).select_seq(**_PLACE)
-
-
-def _prefixed(prefix: str, frame: pl.DataFrame) -> list[pl.Series]:
-    return [column.alias(f"{prefix}_{column.name}") for column in frame]
 
 
 def _apply_options(found: pl.DataFrame, options: LogOptions) -> pl.DataFrame:

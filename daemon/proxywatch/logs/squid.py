@@ -33,7 +33,7 @@ def _dialect(name: str, definition: str, ending: str) -> Dialect:
 
     def cut(lines: pl.DataFrame) -> pl.DataFrame:
         if has_quotes:
-            # Looking for a quote is twenty times quicker than failing to match the pattern.
+            # Looking for a quote is far quicker than failing to match the pattern.
             lines = where(lines, pl.col("text").str.contains('"', literal=True))
         found = lines.select_seq("line", groups).rename({always: "client"})
         return where(found, pl.all_horizontal(pl.col("client").is_not_null(), *whole))

@@ -7,8 +7,8 @@ import polars as pl
 
 from proxywatch.columns import where
 from proxywatch.logs import fields
-from proxywatch.logs.dialect import Dialect, in_utc
-from proxywatch.logs.isa import CLOCK, DATE, isa_dialect, read_times
+from proxywatch.logs.dialect import Dialect
+from proxywatch.logs.isa import CLOCK, DATE, isa_dialect
 
 # Without a header, a line is only taken for a known layout if these fields look right.
 _SHAPES = {
@@ -42,7 +42,7 @@ def with_fields(names: tuple[str, ...]) -> Dialect:
         in_a_row = lines["cells"].explode(empty_as_null=False).to_frame()
         return in_a_row.select_seq(**values).hstack(lines["line", "log_date"])
 
-    return isa_dialect("W3C", positions, cut, lambda found, _: in_utc(read_times(found), "UTC"))
+    return isa_dialect("W3C", positions, cut, in_local_time=False)
 
 
 def _headerless(name: str, names: tuple[str, ...]) -> Dialect:

@@ -16,7 +16,7 @@ Schema = Mapping[str, pl.DataType | DataTypeClass]
 EACH = "(SELECT value FROM json_each(?))"
 # Where `execute_over` puts the rows of a frame. SQLite calls their columns column1, column2 and so on.
 ROWS = "VALUES (...)"
-# A statement for many rows is twice as fast as one for each. Keeping to a few sizes lets it stay compiled.
+# A statement for many rows is up to twice as fast as one for each. With few sizes, it stays compiled.
 _ROWS_AT_ONCE = (128, 16, 1)
 _ROWS_IN_MEMORY = 8192
 

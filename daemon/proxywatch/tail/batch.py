@@ -16,7 +16,6 @@ class Stretch:
 
     source: str
     path: str
-    offset: int
     bytes: int
     lines: int
     rejected: dict[str, tuple[int, int]]  # by reason: how many, and the byte offset of the first
@@ -27,7 +26,7 @@ class Stretch:
         firsts = chunk.parsed.rejections()
         reasons = {reason: (count, chunk.offset + chunk.start_of_line(line)) for reason, count, line in firsts}
         left = chunk.parsed.left if chunk.offset == 0 else None
-        return cls(source, chunk.after.path, chunk.offset, chunk.length, chunk.parsed.lines, reasons, left)
+        return cls(source, chunk.after.path, chunk.length, chunk.parsed.lines, reasons, left)
 
     @property
     def lines_rejected(self) -> int:

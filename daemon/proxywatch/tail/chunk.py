@@ -11,7 +11,7 @@ from proxywatch.tail.bookmark import MARK_BYTES, Bookmark, bytes_before
 from proxywatch.tail.content import Content
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
 
-CHUNK_BYTES = 7 << 20  # a larger chunk is hardly faster, and parsing one takes ten times its size in memory
+CHUNK_BYTES = 7 << 20  # a larger chunk is hardly faster, and parsing one takes several times its size in memory
 
 
 class ReplacedError(Exception):
