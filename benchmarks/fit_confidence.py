@@ -1,4 +1,4 @@
-"""Fits the weights in followup/confidence.py to simulated campuses, and checks the calibration of the current ones.
+"""Fits the weights in proposals/confidence.py to simulated campuses, and checks the calibration of the current ones.
 
 python -m benchmarks.fit_confidence [--check]
 """
@@ -16,10 +16,10 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.campuses import BUILD, PROXYWATCH, campus, logs_of, need_shared, write_config
 from proxywatch.config.load import load_config
-from proxywatch.engine import proposing
-from proxywatch.followup.confidence import SITE_SIGNALS, VISIT_SIGNALS
-from proxywatch.followup.ranking import weigh_visits
-from proxywatch.service.journal import silence_logging
+from proxywatch.proposals import ranking
+from proxywatch.proposals.confidence import SITE_SIGNALS, VISIT_SIGNALS
+from proxywatch.proposals.ranking import weigh_visits
+from proxywatch.service.log import silence_logging
 from proxywatch.service.replay import replay
 
 # Other seeds than benchmarks/proposals.py scores, and varied habits.
@@ -39,10 +39,9 @@ def candidates(folder: Path, trained: bool) -> pl.DataFrame:
     config = write_config(work, logs[0], folder)
     if trained:
         subprocess.run([PROXYWATCH, "train", "--config", config], check=True, capture_output=True)
-    with patch.object(proposing, "rank", wraps=proposing.rank) as spy:
+    with patch.object(ranking, "rank", wraps=ranking.rank) as spy:
         replay(load_config(config), logs)
-    rules, evidence, sites = spy.call_args.args
-    ranked = proposing.rank(rules, evidence, sites)
+    evidence, ranked = spy.call_args.args[0], ranking.rank(*spy.call_args.args)
     visits = weigh_visits(evidence.join(ranked.select("site", "name"), "site"))
     best = visits.sort("weight").unique("site", keep="last").with_columns(**_signals(VISIT_SIGNALS))
     unwanted = [json.loads(line)["site"] for line in (folder / "truth.jsonl").read_text().splitlines()]

@@ -1,12 +1,12 @@
 import pytest
 
+from tests.support.deployment import Deployment
 from tests.support.review import Office, a_morning
-from tests.support.site import Site
 
 
 @pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path)
+def school(tmp_path):
+    return Deployment(tmp_path)
 
 
 @pytest.fixture

@@ -13,15 +13,16 @@ import polars as pl
 
 from benchmarks.campuses import PROXYWATCH, campus, logs_of, need_shared
 from benchmarks.models.setting import print_table, shared
-from proxywatch.detect.lists import Lists
-from proxywatch.detect.model import Model
-from proxywatch.detect.training.examples import Verdicts, gather_examples
-from proxywatch.detect.training.labelled import sample_lists
-from proxywatch.detect.training.options import Options
-from proxywatch.detect.training.site import train_site
-from proxywatch.detect.training.traffic import summarise_traffic
-from proxywatch.distinct import per_value
+from proxywatch.base.frames import per_value
+from proxywatch.lists.lists import Lists
 from proxywatch.logs.options import LogOptions
+from proxywatch.logs.parse import parser_for
+from proxywatch.models.model import Model
+from proxywatch.models.training.examples import Verdicts, gather_examples
+from proxywatch.models.training.labelled import sample_lists
+from proxywatch.models.training.local import train_local
+from proxywatch.models.training.options import TrainingOptions
+from proxywatch.models.training.traffic import summarise_traffic
 from proxywatch.tail.finished import read_finished
 
 # Other than those on which the defaults were tuned.
@@ -31,7 +32,7 @@ THRESHOLD = 0.999
 
 def requests_in(logs: list[Path], nameless: float) -> Iterator[pl.DataFrame]:
     """Hides the names of that share of the hosts, as TMG logs them for clients that resolve names themselves."""
-    for requests in (chunk.parsed.requests for log in logs for chunk in read_finished(log, LogOptions())):
+    for requests in (chunk.parsed.requests for log in logs for chunk in read_finished(log, parser_for(LogOptions()))):
         hidden = per_value(requests["host"], lambda host: zlib.crc32(host.encode()) < nameless * 2**32, pl.Boolean)
         yield requests.with_columns(pl.when(~hidden | pl.col("ip").is_null()).then("host"))
 
@@ -42,7 +43,7 @@ def flagged(folder: Path, nameless: float) -> list[float]:
     first_day = summarise_traffic(requests_in(logs[:1], nameless), seed=0)
     lists, starter = Lists.load(blocklists, []), Model.starter()
     examples = gather_examples(first_day, sample_lists(blocklists, 0), lists, Verdicts({}, []))
-    model = train_site(examples, starter, starter, Options(), datetime.now(UTC)).model
+    model = train_local(examples, starter, starter, TrainingOptions(), datetime.now(UTC)).model
 
     firsts = summarise_traffic(requests_in(logs, 0), seed=0).firsts
     truth = pl.read_ndjson(folder / "truth.jsonl").unique("site", maintain_order=True).select("site", "kind")

@@ -19,8 +19,8 @@ import polars as pl
 from benchmarks.campuses import PROXYWATCH, campus, logs_of, need_shared
 from benchmarks.models.campus import requests_in
 from benchmarks.models.setting import print_table
-from proxywatch.detect.model import Model
-from proxywatch.detect.training.traffic import summarise_traffic
+from proxywatch.models.model import Model
+from proxywatch.models.training.traffic import summarise_traffic
 
 DAYS = 30
 LISTED = 5_000_000

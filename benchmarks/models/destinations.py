@@ -18,14 +18,14 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.campuses import PROXYWATCH
 from benchmarks.models.setting import print_table, shared
-from proxywatch.detect.bpn.dotless import Descent
-from proxywatch.detect.listfile import read_list
-from proxywatch.detect.model import Model
-from proxywatch.detect.training import readers, starter
-from proxywatch.detect.training.from_lists import train_from_lists
-from proxywatch.detect.training.labelled import FAMILY, label, with_sites
-from proxywatch.detect.training.options import Options
-from proxywatch.detect.training.validation import figures_of
+from proxywatch.lists.files import read_list
+from proxywatch.models.model import Model
+from proxywatch.models.network.dotless import Descent
+from proxywatch.models.training import networks, starter
+from proxywatch.models.training.from_lists import train_from_lists
+from proxywatch.models.training.labelled import FAMILY, label, with_sites
+from proxywatch.models.training.options import TrainingOptions
+from proxywatch.models.training.validation import figures_of
 
 Scores = NDArray[np.floating]
 Method = Callable[[pl.DataFrame, pl.DataFrame], Scores]
@@ -53,12 +53,12 @@ def load(task: str) -> pl.DataFrame:
 
 def network(train: pl.DataFrame, test: pl.DataFrame, dotless: Descent | None = None) -> Scores:
     lists = (train.filter(side).drop("site") for side in (~ORDINARY, ORDINARY))
-    model = train_from_lists(*lists, Options(dotless=dotless), datetime.now(UTC)).model
+    model = train_from_lists(*lists, TrainingOptions(dotless=dotless), datetime.now(UTC)).model
     return model.score_destinations(test)["bpn"].to_numpy()
 
 
 def without_hidden_layer(train: pl.DataFrame, test: pl.DataFrame) -> Scores:
-    with patch.object(readers, "HIDDEN", 0):
+    with patch.object(networks, "HIDDEN", 0):
         return network(train, test)
 
 

@@ -10,10 +10,9 @@ from sklearn.svm import OneClassSVM
 
 from benchmarks.models.setting import print_table, shared
 from benchmarks.models.variants import SEEDS, TITLES, measure, published_variants, timed
-from proxywatch.detect.bv.detectors import DetectorSet, Recipe
-from proxywatch.detect.bv.grid import REACH, Grid, nearest
-from proxywatch.detect.bv.spheres import Growth
-from proxywatch.detect.training.validation import figures_of, recall_at
+from proxywatch.models.detectors.detectors import DetectorSet, Growth, Recipe
+from proxywatch.models.detectors.grid import REACH, Grid, nearest
+from proxywatch.models.training.validation import figures_of, recall_at
 
 Features = NDArray[np.floating]
 Scorer = Callable[[Features], Features]

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.models.setting import PICTURES, print_table
-from proxywatch.detect.bpn.dotless import Descent, descend, encode_dotless, single_input
-from proxywatch.detect.bpn.inputs import Floats, Inputs
-from proxywatch.detect.bpn.network import Network, sigmoid
+from proxywatch.models.network.dotless import Descent, descend, encode_dotless, single_input
+from proxywatch.models.network.inputs import Floats, Inputs
+from proxywatch.models.network.network import Network, sigmoid
 
 PUBLISHED_ERRORS = {2: 0.026315, 5: 0.024311, 10: 0.023302}
 

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from benchmarks.models.setting import PICTURES, print_table
 from benchmarks.models.variants import TITLES, measure, published_variants
-from proxywatch.detect.bv.detectors import DetectorSet
-from proxywatch.detect.bv.grid import REACH, Points
-from proxywatch.detect.bv.spheres import Growth
+from proxywatch.models.detectors.detectors import DetectorSet, Growth
+from proxywatch.models.detectors.grid import REACH, Points
 
 SELF_SAMPLES = 1000
 VARIANTS = published_variants(bits=4, growth=Growth(self_radius=5, centres="anywhere", coverage=0.99, most=1000))

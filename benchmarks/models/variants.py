@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxywatch.detect.bv.detectors import DetectorSet, Recipe
-from proxywatch.detect.bv.grid import Points
-from proxywatch.detect.bv.spheres import Growth
+from proxywatch.models.detectors.detectors import DetectorSet, Growth, Recipe
+from proxywatch.models.detectors.grid import Points
 
 SEEDS = range(5)
 TITLES = ("Detectors", "Detected", "False alarms", "b-detectors", "v-detectors", "Generating, s", "Matching, µs a row")

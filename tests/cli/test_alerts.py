@@ -1,9 +1,9 @@
 import json
 import subprocess
 
+from tests.support.deployment import COMMAND
 from tests.support.lines import tmg
 from tests.support.review import Office
-from tests.support.site import COMMAND
 
 
 def clients(office, *options):

@@ -3,9 +3,9 @@ import os
 import pytest
 from typer.testing import CliRunner
 
-from proxywatch.cli import survey
-from proxywatch.cli.app import app
-from proxywatch.errors import InputError
+from proxywatch.base.errors import InputError
+from proxywatch.cli.app import app_for
+from proxywatch.review import survey
 from tests.logs.samples import Visit, header, isa_native, squid, w3c
 
 FIREWALL = "#Fields: date\ttime\tsource-ip\n2026-09-08\t07:01:41\t10.0.0.1\n"
@@ -18,7 +18,7 @@ def check(tmp_path):
         for name, content in files.items():
             (tmp_path / name).write_text(content)
         (tmp_path / "c.yaml").write_text(f"sources:\n- path: {source}\n{config}")
-        return CliRunner().invoke(app, ["check", "--config", str(tmp_path / "c.yaml")])
+        return CliRunner().invoke(app_for(), ["check", "--config", str(tmp_path / "c.yaml")])
 
     return check
 

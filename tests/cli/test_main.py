@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.site import COMMAND, open_once_read
+from tests.support.deployment import COMMAND, open_once_read
 
 
 def run(*words, env=(), **options):

@@ -4,8 +4,8 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from proxywatch.cli.app import app
-from proxywatch.errors import InputError
+from proxywatch.base.errors import InputError
+from proxywatch.cli.app import app_for
 from tests.logs.samples import TMG, Visit, header, isa_native, squid, w3c
 
 
@@ -17,7 +17,7 @@ def run(tmp_path, monkeypatch):
 
     def run(content, *arguments):
         (tmp_path / "a.log").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return CliRunner().invoke(app, ["parse", *arguments, "a.log"])
+        return CliRunner().invoke(app_for(), ["parse", *arguments, "a.log"])
 
     return run
 

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from proxywatch.store.decisions import read_decisions
+from tests.support.deployment import eventually
 from tests.support.lines import HEADER, append, tmg
 from tests.support.review import HOSTILE, PROPOSED, Office, a_morning, looks_elsewhere
-from tests.support.site import eventually
 
 
 def verdicts(office):
@@ -41,7 +41,7 @@ def test_list_shows_twenty_and_all_shows_every_one(tmp_path):
 
 
 def test_list_needs_no_polars_while_the_allowlist_is_unchanged(office):
-    script = "import sys; from proxywatch.cli.app import app; app(standalone_mode=False); print(*sys.modules)"
+    script = "import sys, proxywatch.cli.app as a; a.app_for(sys.argv)(standalone_mode=False); print(*sys.modules)"
     line = [sys.executable, "-c", script, "proposals", "list", "--config", office.config_file]
     words = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
     assert "songbox.example" in words

@@ -3,9 +3,9 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from proxywatch.cli.app import app
-from proxywatch.detect.model import Model
-from proxywatch.errors import InputError
+from proxywatch.base.errors import InputError
+from proxywatch.cli.app import app_for
+from proxywatch.models.model import Model
 from proxywatch.store.decisions import Decision, record_decisions
 from tests.support.lines import HEADER, tmg
 from tests.support.models import addresses, names, write_list
@@ -16,57 +16,59 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PROXYWATCH_CONFIG", raising=False)
     monkeypatch.setattr("proxywatch.config.load.SYSTEM_CONFIG", tmp_path / "absent.yaml")
-    return lambda *words, **options: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False, **options)
+    return lambda *words, **options: CliRunner().invoke(
+        app_for(), list(map(str, words)), catch_exceptions=False, **options
+    )
 
 
 @pytest.fixture
-def school(site):
+def busy_school(school):
     lines = [tmg(at, host, f"10.0.0.{at % 50}", size=1000 + at * 37 % 9000) for at, host in enumerate(names(600, 1))]
-    (site.logs / "day.w3c").write_text(HEADER + "".join(lines))
-    write_list(site.folder / "piracy.txt", names(300, 1, "zork"))
-    return site
+    (school.logs / "day.w3c").write_text(HEADER + "".join(lines))
+    write_list(school.folder / "piracy.txt", names(300, 1, "zork"))
+    return school
 
 
 def scored(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def test_train_writes_the_model_that_score_then_uses(run, school):
-    trained = run("train", "--config", school.config_file)
+def test_train_writes_the_model_that_score_then_uses(run, busy_school):
+    trained = run("train", "--config", busy_school.config_file)
     assert "Read 600 requests" in trained.stdout
     assert "starter" in trained.stdout.split("AUC")[0]
     assert "Learning names" in trained.stderr
-    assert scored(run("score", "lamizorkpa.com", "--json", "--config", school.config_file))[0]["score"] > 0.999
+    assert scored(run("score", "lamizorkpa.com", "--json", "--config", busy_school.config_file))[0]["score"] > 0.999
 
 
-def test_clearly_worse_model_is_written_only_by_force(run, school):
-    run("train", "--config", school.config_file)
-    before = school.config.model_path.read_bytes()
-    write_list(school.folder / "piracy.txt", [])
-    assert "clearly worse" in run("train", "--config", school.config_file).stdout
-    assert school.config.model_path.read_bytes() == before
-    run("train", "--force", "--config", school.config_file)
-    assert school.config.model_path.read_bytes() != before
+def test_clearly_worse_model_is_written_only_by_force(run, busy_school):
+    run("train", "--config", busy_school.config_file)
+    before = busy_school.config.model_path.read_bytes()
+    write_list(busy_school.folder / "piracy.txt", [])
+    assert "clearly worse" in run("train", "--config", busy_school.config_file).stdout
+    assert busy_school.config.model_path.read_bytes() == before
+    run("train", "--force", "--config", busy_school.config_file)
+    assert busy_school.config.model_path.read_bytes() != before
 
 
-def test_train_replaces_a_damaged_model_and_learns_from_approvals(run, school):
+def test_train_replaces_a_damaged_model_and_learns_from_approvals(run, busy_school):
     approvals = [Decision(name, "approved", "spam", "asha", 0) for name in names(12, 1, "quux")]
-    record_decisions(school.config.state_dir, approvals)
-    school.config.model_path.write_text("junk")
-    assert "12 spam" in run("train", "--config", school.config_file).stdout
-    assert Model.load(school.config.model_path).detectors
+    record_decisions(busy_school.config.state_dir, approvals)
+    busy_school.config.model_path.write_text("junk")
+    assert "12 spam" in run("train", "--config", busy_school.config_file).stdout
+    assert Model.load(busy_school.config.model_path).detectors
 
 
-def test_ignored_clients_are_not_learnt_from(run, school):
-    school.configure(ignore_clients=["10.0.0.0/24"])
+def test_ignored_clients_are_not_learnt_from(run, busy_school):
+    busy_school.configure(ignore_clients=["10.0.0.0/24"])
     with pytest.raises(InputError, match="too little traffic"):
-        run("train", "--config", school.config_file)
+        run("train", "--config", busy_school.config_file)
 
 
-def test_message_on_too_little_traffic_says_which_logs_were_of_no_use(run, site):
-    (site.logs / "notes.txt").write_text("nothing like a log\n" * 5)
+def test_message_on_too_little_traffic_says_which_logs_were_of_no_use(run, school):
+    (school.logs / "notes.txt").write_text("nothing like a log\n" * 5)
     with pytest.raises(InputError, match=r"(?s)too little traffic.*notes\.txt"):
-        run("train", "--config", site.config_file)
+        run("train", "--config", school.config_file)
 
 
 def test_train_from_lists_needs_no_config(run, tmp_path):

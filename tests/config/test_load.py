@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from proxywatch.base.errors import InputError
 from proxywatch.config.load import find_config, load_config
-from proxywatch.errors import InputError
 
 SOURCE = "sources:\n  - path: logs/*\n"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import yaml
 
 from proxywatch.service.metrics import Metrics
+from tests.support.deployment import Deployment, eventually, fetch, free_port
 from tests.support.lines import HEADER, append, tmg
 from tests.support.programs import needs
-from tests.support.site import Site, eventually, fetch, free_port
 
 ROOT = Path(__file__).parents[2]
 RULES = ROOT / "config/prometheus/rules.yml"
@@ -55,10 +55,10 @@ def test_manual_names_every_metric_and_rule():
 
 @needs("prometheus", "promtool")
 def test_prometheus_scrapes_the_daemon_and_answers_every_query_of_the_dashboard(tmp_path):
-    site = Site(tmp_path)
-    log = site.logs / "web.w3c"
+    school = Deployment(tmp_path)
+    log = school.logs / "web.w3c"
     log.write_text(HEADER)
-    with prometheus(tmp_path, f"127.0.0.1:{site.port}") as query, site.running() as daemon:
+    with prometheus(tmp_path, f"127.0.0.1:{school.port}") as query, school.running() as daemon:
         append(log, tmg(60, "mp3fine.example", user="CAMPUS\\asha") + tmg(70, "www.news.example") + "half a line\n")
         eventually(lambda: query("count_over_time(proxywatch_lines_total[5m]) > 1 and proxywatch_open_windows"), 120)
         exposed = daemon.get("/metrics")

@@ -8,14 +8,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from proxywatch.logs import fields
+from proxywatch.logs.dialects import isa_fields
 from proxywatch.logs.options import LogOptions
 from proxywatch.logs.parse import parse
 
 SHARED_LOGS = Path(__file__).parents[3] / "shared" / "logs"
 needs_shared_logs = pytest.mark.skipif(not SHARED_LOGS.is_dir(), reason="the real logs in ../shared/logs are absent")
 
-TMG = (*fields.ISA_2004, "ThreatName", "UrlCategory", "UrlDestHost")
+TMG = (*isa_fields.ISA_2004, "ThreatName", "UrlCategory", "UrlDestHost")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Visit:
         return "CONNECT" if self.tunnel else "GET"
 
 
-VISIT = Visit()
+RECORD = Visit()
 
 
 def _isa_values(visit):
@@ -79,12 +79,12 @@ def header(names=TMG):
     return "#Fields: " + "\t".join(names) + "\n"
 
 
-def w3c(visit=VISIT, names=TMG, **changes):
+def w3c(visit=RECORD, names=TMG, **changes):
     values = _isa_values(visit) | {name.replace("_", "-"): value for name, value in changes.items()}
     return "\t".join(str(values.get(name.lower(), "-")) for name in names) + "\n"
 
 
-def isa_native(visit=VISIT, names=fields.ISA_2004, zone="UTC", **changes):
+def isa_native(visit=RECORD, names=isa_fields.ISA_2004, zone="UTC", **changes):
     local = visit.time.astimezone(ZoneInfo(zone))
     stamp = {"date": f"{local.month}/{local.day}/{local.year}", "time": f"{local.hour}:{local:%M:%S}"}
     return w3c(visit, names, **stamp | changes).replace("\t", ", ")
@@ -98,7 +98,7 @@ def _squid_result(visit):
     return ("TCP_DENIED", 403) if visit.denied else ("TCP_MISS", 200)
 
 
-def squid(visit=VISIT, result=None, peer=None, url=None):
+def squid(visit=RECORD, result=None, peer=None, url=None):
     result = result or "{}/{}".format(*_squid_result(visit))
     return (
         f"{visit.time.timestamp():.3f} {visit.duration_ms:6} {visit.client} {result} {visit.downloaded} "
@@ -106,7 +106,7 @@ def squid(visit=VISIT, result=None, peer=None, url=None):
     )
 
 
-def common(visit=VISIT, more=""):
+def common(visit=RECORD, more=""):
     result, status = _squid_result(visit)
     local = visit.time.astimezone(ZoneInfo("America/St_Johns"))
     return (
@@ -115,7 +115,7 @@ def common(visit=VISIT, more=""):
     )
 
 
-def combined(visit=VISIT):
+def combined(visit=RECORD):
     return common(visit, f'"https://{visit.referer_host}/?q=secret" "{visit.agent}" ')
 
 
@@ -134,5 +134,5 @@ def request(text, **options):
     return only
 
 
-def w3c_request(visit=VISIT, names=TMG, **changes):
+def w3c_request(visit=RECORD, names=TMG, **changes):
     return request(header(names) + w3c(visit, names, **changes))

@@ -1,6 +1,6 @@
 import pytest
 
-from proxywatch.logs.reasons import MAX_LINE, REASONS
+from proxywatch.logs.rejections import MAX_LINE, REASONS
 from proxywatch.logs.request import REQUEST
 from tests.logs.samples import Visit, header, parsed, squid, through_syslog, w3c
 
@@ -75,10 +75,10 @@ def test_no_lines_give_an_empty_frame_of_the_right_shape():
 
 
 def test_firewall_header_leaves_the_file_only_at_its_start():
-    assert parsed(FIREWALL_HEADER + "a\tb\n").left
+    assert parsed(FIREWALL_HEADER + "a\tb\n").skipped
     result = parsed(header() + w3c() + FIREWALL_HEADER + "a\tb\n" + header() + w3c())
-    assert (result.left, result.requests.height, result.rejected.rows()) == (None, 2, [(3, "not_web")])
+    assert (result.skipped, result.requests.height, result.rejected.rows()) == (None, 2, [(3, "not_web")])
 
 
 def test_native_firewall_log_is_left():
-    assert parsed("EDGE, 9/8/2026, 7:01:41, UDP, 10.0.0.1:137, 10.0.0.255:137, Denied\n").left
+    assert parsed("EDGE, 9/8/2026, 7:01:41, UDP, 10.0.0.1:137, 10.0.0.255:137, Denied\n").skipped

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from proxywatch.logs import fields
+from proxywatch.logs.dialects import isa_fields
 from proxywatch.logs.options import LogOptions
 from proxywatch.logs.parse import parse
-from proxywatch.logs.reasons import REASONS
+from proxywatch.logs.rejections import REASONS
 from proxywatch.logs.request import REQUEST
 from tests.logs.samples import TMG, Visit, combined, common, header, isa_native, parsed, squid, through_syslog, w3c
 
@@ -46,7 +46,7 @@ visits = st.builds(
 EVERYWHERE = ["time", "client", "user", "host", "port", "method", "tunnel", "downloaded"]
 IN_ISA = ["ip", "uploaded", "duration_ms"]
 DIALECTS = {
-    "paper": (lambda visit: w3c(visit, fields.PAPER), IN_ISA),
+    "paper": (lambda visit: w3c(visit, isa_fields.PAPER), IN_ISA),
     "isa-native": (lambda visit: isa_native(visit, zone="Asia/Kolkata"), [*IN_ISA, "referer_host"]),
     "squid": (squid, ["ip", "duration_ms"]),
     "common": (common, []),
@@ -83,7 +83,7 @@ LINES = [
     for line in (
         *(write(Visit()) for write, _ in DIALECTS.values()),
         *[header(), w3c()] * 2,
-        header(fields.PAPER),
+        header(isa_fields.PAPER),
         through_syslog(header()),
         w3c(date="2.26-09-08"),
         "#Date: 2026-09-08 00:00:00\n",
@@ -124,7 +124,7 @@ logs = st.lists(
 
 
 def everything(result):
-    return result.requests.rows(), result.rejected.rows(), result.lines, result.context, result.format, result.left
+    return result.requests.rows(), result.rejected.rows(), result.lines, result.context, result.format, result.skipped
 
 
 @seeded(60)

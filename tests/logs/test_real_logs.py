@@ -49,7 +49,7 @@ def test_lines_that_broke_other_tools_give_the_right_values():
 def test_firewall_log_is_left(name, header_lines_cut):
     lines = (SHARED_LOGS / "not-web" / name).read_bytes().splitlines(keepends=True)
     result = parsed(b"".join(lines[header_lines_cut:]))
-    assert "firewall" in result.left
+    assert "firewall" in result.skipped
     assert (result.lines, result.rejected.height) == (0, 0)
 
 

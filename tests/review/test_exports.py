@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from proxywatch.detect.lists import Lists
-from proxywatch.errors import ProxywatchError
-from proxywatch.review.allowlist import Allowlist
-from proxywatch.review.blocks import blocks_for
-from proxywatch.review.formats import FORMATS
+from proxywatch.base.errors import ProxywatchError
+from proxywatch.lists.lists import Lists
+from proxywatch.review.export_formats import FORMATS
+from proxywatch.review.exports import Allowlist, blocks_for
 from proxywatch.store.decisions import Decision, record_decisions
 from tests.support.programs import needs
 from tests.support.review import Office

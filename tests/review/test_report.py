@@ -13,10 +13,10 @@ CHROMIUM = [
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
-    "--disable-background-networking",
+    "--disable-seldom_opened-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-criteria=MAP * ~NOTFOUND",
     *["--no-sandbox"] * (os.geteuid() == 0),
 ]
 

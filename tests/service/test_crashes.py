@@ -10,8 +10,8 @@ import time
 import pytest
 
 from tests.support import crashing
+from tests.support.deployment import Deployment, eventually
 from tests.support.lines import HEADER, append, compress, tmg
-from tests.support.site import Site, eventually
 from tests.support.traffic import LISTED, busy_traffic
 
 KILLS = int(os.environ.get("KILLS", "6"))
@@ -44,17 +44,17 @@ class RotatingWriter(threading.Thread):
 
 
 def test_kills_under_a_rotating_writer_lose_nothing_and_repeat_nothing(tmp_path):
-    site, chance = Site(tmp_path / "killed", LISTED, **SETTINGS), random.Random(2)
-    writer = RotatingWriter(site.logs / "access.log", busy_traffic(3, 1000 * KILLS, in_order=True))
+    school, chance = Deployment(tmp_path / "killed", LISTED, **SETTINGS), random.Random(2)
+    writer = RotatingWriter(school.logs / "access.log", busy_traffic(3, 1000 * KILLS, in_order=True))
     append(writer.log, HEADER)
-    with site.running():
+    with school.running():
         writer.start()
     for kill in range(KILLS):
         if kill % 2:
-            daemon = site.start(crashing.command(crashing.MOMENTS[kill // 2 % 3], chance.randint(1, 3)))
+            daemon = school.start(crashing.command(crashing.MOMENTS[kill // 2 % 3], chance.randint(1, 3)))
             eventually(lambda: daemon.process.poll() is not None or not writer.is_alive(), 120)  # noqa: B023
         else:
-            daemon = site.start()
+            daemon = school.start()
             if chance.random() < 0.8:
                 daemon.wait_for("started")
             time.sleep(chance.uniform(0, 0.6))
@@ -63,47 +63,47 @@ def test_kills_under_a_rotating_writer_lose_nothing_and_repeat_nothing(tmp_path)
     writer.finish.set()
     writer.join()
 
-    calm = Site(tmp_path / "calm", LISTED, **SETTINGS)
+    calm = Deployment(tmp_path / "calm", LISTED, **SETTINGS)
     calm.replay(writer.lines[: writer.written])
-    with site.running() as daemon:
-        eventually(lambda: site.lines_read() >= writer.written and site.proposals() == calm.proposals(), 60)
+    with school.running() as daemon:
+        eventually(lambda: school.lines_read() >= writer.written and school.proposals() == calm.proposals(), 60)
         assert daemon.stop() == 0
-    assert site.lines_read() == writer.written
-    assert site.alert_log.read_text() == calm.alert_log.read_text()
-    assert len(site.alerts()) > KILLS
-    assert len(site.proposals()) > KILLS
-    print(f"{KILLS} kills: {writer.written} lines, {len(site.alerts())} alerts, {len(site.proposals())} proposals")
+    assert school.lines_read() == writer.written
+    assert school.alert_log.read_text() == calm.alert_log.read_text()
+    assert len(school.alerts()) > KILLS
+    assert len(school.proposals()) > KILLS
+    print(f"{KILLS} kills: {writer.written} lines, {len(school.alerts())} alerts, {len(school.proposals())} proposals")
 
 
 def hits(count):
     return HEADER + "".join(tmg(number, "mp3fine.example", f"10.0.1.{number}") for number in range(count))
 
 
-def crash_a_replay(site, moment):
-    (log := site.logs / "a.w3c").write_text(hits(5))
-    assert site.command("replay", log, command=crashing.command(moment)).returncode == -signal.SIGKILL
+def crash_a_replay(school, moment):
+    (log := school.logs / "a.w3c").write_text(hits(5))
+    assert school.command("replay", log, command=crashing.command(moment)).returncode == -signal.SIGKILL
     return log
 
 
 @pytest.mark.parametrize("moment", crashing.MOMENTS)
-def test_case_25_kill_between_the_commit_and_the_end_of_the_append(site, moment):
-    site.command("replay", crash_a_replay(site, moment), check=True)
-    assert [alert["client"] for alert in site.alerts()] == [f"10.0.1.{number}" for number in range(5)]
+def test_case_25_kill_between_the_commit_and_the_end_of_the_append(school, moment):
+    school.command("replay", crash_a_replay(school, moment), check=True)
+    assert [alert["client"] for alert in school.alerts()] == [f"10.0.1.{number}" for number in range(5)]
 
 
-def test_case_25_alert_log_rotated_between_a_kill_and_the_restart_repeats_only_with_the_same_id(site):
-    log = crash_a_replay(site, "after the append")
-    before = site.alerts()
-    site.alert_log.unlink()
-    site.command("replay", log, check=True)
-    assert site.alerts() == before
+def test_case_25_alert_log_rotated_between_a_kill_and_the_restart_repeats_only_with_the_same_id(school):
+    log = crash_a_replay(school, "after the append")
+    before = school.alerts()
+    school.alert_log.unlink()
+    school.command("replay", log, check=True)
+    assert school.alerts() == before
 
 
-def test_case_26_second_process_on_a_state_is_told_so_and_review_still_works(site):
-    (log := site.logs / "a.w3c").write_text(hits(1))
-    with site.running() as daemon:
-        for second in (site.command("run"), site.command("replay", log)):
+def test_case_26_second_process_on_a_state_is_told_so_and_review_still_works(school):
+    (log := school.logs / "a.w3c").write_text(hits(1))
+    with school.running() as daemon:
+        for second in (school.command("run"), school.command("replay", log)):
             assert second.returncode == 1
             assert f"another proxywatch (process {daemon.process.pid})" in second.stderr
-        assert site.status()["running"]
-        assert site.command("proposals", "list", "--json", check=True).stdout.strip() == "[]"
+        assert school.status()["running"]
+        assert school.command("proposals", "list", "--json", check=True).stdout.strip() == "[]"

@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 
 import pytest
 
+from tests.support.deployment import eventually
 from tests.support.lines import HEADER, append, tmg
-from tests.support.site import eventually
 
 
 def hits(numbers):
@@ -24,24 +24,24 @@ def small_disk(tmp_path):
 
 
 @pytest.mark.parametrize("setting", ["state_dir", "alert_log"])
-def test_case_24_full_disk_stalls_the_daemon_and_nothing_is_lost(site, small_disk, setting):
-    site.configure(**{setting: str(small_disk / "x")})
-    site.alert_log, log = site.config.alert_log, site.logs / "a.w3c"
-    with site.running() as daemon:
+def test_case_24_full_disk_stalls_the_daemon_and_nothing_is_lost(school, small_disk, setting):
+    school.configure(**{setting: str(small_disk / "x")})
+    school.alert_log, log = school.config.alert_log, school.logs / "a.w3c"
+    with school.running() as daemon:
         append(log, HEADER + hits(range(5)))
-        eventually(lambda: len(site.alerts()) == 5)
+        eventually(lambda: len(school.alerts()) == 5)
         with suppress(OSError):
             (small_disk / "ballast").write_bytes(bytes(5 << 20))
         append(log, hits(range(5, 300)))
         daemon.wait_for("stalled")
         append(log, hits(range(300, 400)))
         assert daemon.metric("stalled") == 1
-        assert len(site.alerts()) < 300
+        assert len(school.alerts()) < 300
 
         (small_disk / "ballast").unlink()
         eventually(lambda: daemon.metric("lines_total") == 400 and not daemon.metric("stalled"))
         assert daemon.stop() == 0
-    assert len({alert["id"] for alert in site.alerts()}) == len(site.alerts()) == 400
+    assert len({alert["id"] for alert in school.alerts()}) == len(school.alerts()) == 400
 
 
 def overwrite_middle(path):
@@ -59,27 +59,27 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_damaged_state_is_left_alone_and_the_message_says_what_to_do(site, damage):
-    site.replay([hits([1])])
-    state = site.config.state_dir / "state.db"
+def test_damaged_state_is_left_alone_and_the_message_says_what_to_do(school, damage):
+    school.replay([hits([1])])
+    state = school.config.state_dir / "state.db"
     DAMAGE[damage](state)
     damaged = state.read_bytes()
-    result = site.command("run")
+    result = school.command("run")
     assert result.returncode == 1
     (message,) = result.stderr.splitlines()
     assert f"{state} is damaged" in message
     assert "move it aside" in message
     assert state.read_bytes() == damaged
 
-    shutil.move(state, site.folder)
-    assert site.replay([hits([2])]).lines == 1
+    shutil.move(state, school.folder)
+    assert school.replay([hits([2])]).lines == 1
 
 
-def test_state_from_a_newer_version_is_refused(site):
-    site.replay([hits([1])])
-    with closing(sqlite3.connect(site.config.state_dir / "state.db")) as sql:
+def test_state_from_a_newer_version_is_refused(school):
+    school.replay([hits([1])])
+    with closing(sqlite3.connect(school.config.state_dir / "state.db")) as sql:
         sql.execute("PRAGMA user_version = 99")
     for command in ("run", "status"):
-        result = site.command(command)
+        result = school.command(command)
         assert (result.returncode, result.stderr.count("\n")) == (1, 1)
         assert "newer proxywatch" in result.stderr

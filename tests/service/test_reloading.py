@@ -3,8 +3,8 @@ import threading
 from contextlib import contextmanager
 from itertools import count
 
+from tests.support.deployment import Deployment, eventually
 from tests.support.lines import HEADER, append, tmg
-from tests.support.site import Site, eventually
 
 
 @contextmanager
@@ -29,10 +29,10 @@ def steady_traffic(log):
 
 
 def test_edits_take_effect_with_no_line_lost_and_windows_kept(tmp_path):
-    site = Site(tmp_path, thresholds={"bpn": 1, "detectors": 1, "proposal": 0})
-    log, second = site.logs / "web.w3c", tmp_path / "second.w3c"
+    school = Deployment(tmp_path, thresholds={"bpn": 1, "detectors": 1, "proposal": 0})
+    log, second = school.logs / "web.w3c", tmp_path / "second.w3c"
     log.write_text(HEADER)
-    with site.running() as daemon:
+    with school.running() as daemon:
         append(log, tmg(60, "mp3fine.example", denied=True))
         eventually(lambda: daemon.metric("open_windows") == 1)
 
@@ -40,32 +40,32 @@ def test_edits_take_effect_with_no_line_lost_and_windows_kept(tmp_path):
             daemon.process.send_signal(signal.SIGHUP)
             daemon.wait_for('["config", "lists", "model", "decisions"]')
 
-            site.configure(window={"after": "soon"})
+            school.configure(window={"after": "soon"})
             eventually(lambda: daemon.metric("reload_success") == 0)
             daemon.wait_for("window.after: expected a duration")
 
             second.write_text(HEADER + tmg(110, "casino.example", client="10.0.0.8"))
             (tmp_path / "gambling.txt").write_text("casino.example\n")
             sources = [{"path": "logs/*.w3c"}, {"path": "second.w3c"}]
-            site.configure(window={}, sources=sources, blocklists=["*.txt"], metrics={"listen": "off"})
+            school.configure(window={}, sources=sources, blocklists=["*.txt"], metrics={"listen": "off"})
             eventually(lambda: daemon.metric("reload_success") == daemon.metric("restart_needed") == 1)
             daemon.wait_for("only at a restart")
 
         append(log, tmg(120, "www.mp3songs.example") + tmg(130, "www.mp3songs.example", mime="audio/mpeg", size=9**7))
-        eventually(lambda: "mp3songs.example" in site.proposals())
+        eventually(lambda: "mp3songs.example" in school.proposals())
         assert daemon.stop() == 0
-    assert site.lines_read() == len(traffic) + 4
-    assert [alert["site"] for alert in site.alerts()] == ["mp3fine.example", "casino.example"]
+    assert school.lines_read() == len(traffic) + 4
+    assert [alert["site"] for alert in school.alerts()] == ["mp3fine.example", "casino.example"]
 
 
 def test_correcting_a_path_that_matched_nothing_does_not_alert_on_the_past(tmp_path):
-    site = Site(tmp_path, sources=[{"path": "lgos/*"}])
-    log = site.logs / "web.w3c"
+    school = Deployment(tmp_path, sources=[{"path": "lgos/*"}])
+    log = school.logs / "web.w3c"
     log.write_text(HEADER + tmg(60, "mp3fine.example", client="10.0.0.1"))
-    with site.running() as daemon:
-        site.configure(sources=[{"path": "logs/*"}])
+    with school.running() as daemon:
+        school.configure(sources=[{"path": "logs/*"}])
         daemon.wait_for('"parts": ["config"]')
         append(log, tmg(70, "mp3fine.example", client="10.0.0.2"))
-        assert [alert["client"] for alert in eventually(site.alerts)] == ["10.0.0.2"]
+        assert [alert["client"] for alert in eventually(school.alerts)] == ["10.0.0.2"]
         eventually(lambda: daemon.metric("source_problems") == 0)
         assert "lgos" not in daemon.get("/metrics")

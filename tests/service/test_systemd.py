@@ -1,12 +1,14 @@
 import signal
 import socket
+import subprocess
+import sys
 import urllib.error
 
 import pytest
 
 from proxywatch.service.systemd import notify
+from tests.support.deployment import Deployment, eventually
 from tests.support.lines import HEADER, tmg
-from tests.support.site import Site, eventually
 
 
 @pytest.fixture
@@ -24,9 +26,9 @@ def heard_until(manager, sign):
 
 
 def test_daemon_says_ready_feeds_the_watchdog_and_says_stopping(tmp_path, manager):
-    site = Site(tmp_path, sources=[{"path": "gone/*"}])
+    school = Deployment(tmp_path, sources=[{"path": "gone/*"}])
     manager.bind("")  # the kernel picks an abstract name
-    with site.running(env={"NOTIFY_SOCKET": "@" + manager.getsockname()[1:].decode()}) as daemon:
+    with school.running(env={"NOTIFY_SOCKET": "@" + manager.getsockname()[1:].decode()}) as daemon:
         assert heard_until(manager, "READY=1") == ["READY=1"]
         beat = heard_until(manager, "does not exist")[-1]
         assert beat.startswith("WATCHDOG=1\nSTATUS=Following; 0 proposals pending; the folder ")
@@ -49,12 +51,28 @@ def test_status_stays_one_assignment(tmp_path, manager, monkeypatch):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_stop_in_a_backlog_is_clean_and_does_not_wait_for_its_end(tmp_path, number):
-    site, lines = Site(tmp_path), 500_000
+    school, lines = Deployment(tmp_path), 500_000
     block = "".join(tmg(at, f"www{at}.news.example") for at in range(1000))
-    (site.logs / "web.w3c").write_text(HEADER + block * (lines // 1000))
-    with site.running() as daemon:
-        eventually(site.lines_read)
+    (school.logs / "web.w3c").write_text(HEADER + block * (lines // 1000))
+    with school.running() as daemon:
+        eventually(school.lines_read)
         daemon.process.send_signal(number)
         assert daemon.process.wait(60) == 0
-    assert site.lines_read() < lines
+    assert school.lines_read() < lines
     assert "Traceback" not in daemon.log()
+
+
+ENDLESS_WORK = """
+import signal, time
+from proxywatch.service.systemd import Signals
+
+Signals().defer()
+signal.raise_signal(signal.SIGTERM)
+print("still working", flush=True)
+time.sleep(3600)
+"""
+
+
+def test_work_that_outlasts_a_stop_is_abandoned():
+    result = subprocess.run([sys.executable, "-c", ENDLESS_WORK], capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stdout) == (0, "still working\n")

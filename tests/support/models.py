@@ -6,14 +6,14 @@ from functools import cache
 
 import polars as pl
 
-from proxywatch.detect.lists import Lists
-from proxywatch.detect.model import Model
-from proxywatch.detect.training.examples import Verdicts, gather_examples
-from proxywatch.detect.training.labelled import sample_lists
-from proxywatch.detect.training.options import Options
-from proxywatch.detect.training.site import train_site
-from proxywatch.detect.training.traffic import summarise_traffic
+from proxywatch.lists.lists import Lists
 from proxywatch.logs.request import REQUEST
+from proxywatch.models.model import Model
+from proxywatch.models.training.examples import Verdicts, gather_examples
+from proxywatch.models.training.labelled import sample_lists
+from proxywatch.models.training.local import train_local
+from proxywatch.models.training.options import TrainingOptions
+from proxywatch.models.training.traffic import summarise_traffic
 
 NOW = datetime(2026, 9, 8, tzinfo=UTC)
 NO_VERDICTS = Verdicts({}, [])
@@ -97,7 +97,7 @@ def write_list(path, entries):
 
 def train(traffic, blocklists=(), current=None, verdicts=NO_VERDICTS, **options):
     starter, examples = Model.starter(), examples_of(traffic, blocklists, verdicts=verdicts)
-    return train_site(examples, starter, current or starter, Options(**options), NOW)
+    return train_local(examples, starter, current or starter, TrainingOptions(**options), NOW)
 
 
 def median_score(model, hosts=None, ips=None):

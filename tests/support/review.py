@@ -4,10 +4,10 @@ import json
 
 from typer.testing import CliRunner
 
-from proxywatch.cli.app import app
-from proxywatch.errors import InputError
+from proxywatch.base.errors import InputError
+from proxywatch.cli.app import app_for
+from tests.support.deployment import Deployment
 from tests.support.lines import tmg
-from tests.support.site import Site
 
 HOSTILE = "\x1b[2J[bold]<script>document.title='ran'</script><img src=x>\u202e"
 PROPOSED = {"songbox.example", "mp3fine2.example", "mp3-fine.test"}
@@ -33,7 +33,7 @@ def a_morning(user="CAMPUS\\asha"):
     ]
 
 
-class Office(Site):
+class Office(Deployment):
     def __init__(self, folder, **settings):
         super().__init__(folder, **{"allowlists": ["allowed.txt"], **settings})
         self.allowlist()
@@ -42,7 +42,7 @@ class Office(Site):
         (self.folder / "allowed.txt").write_text("".join(f"{name}\n" for name in names))
 
     def invoke(self, *words, keys=None):
-        return CliRunner().invoke(app, [*map(str, words), "--config", str(self.config_file)], input=keys)
+        return CliRunner().invoke(app_for(), [*map(str, words), "--config", str(self.config_file)], input=keys)
 
     def ask(self, *words, keys=None):
         result = self.invoke(*words, keys=keys)

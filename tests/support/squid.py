@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from tests.support.site import eventually, free_port
+from tests.support.deployment import eventually, free_port
 
 _CONFIG = """\
 http_port 127.0.0.1:{port}

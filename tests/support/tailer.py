@@ -3,9 +3,10 @@
 import json
 
 from proxywatch.logs.options import LogOptions
+from proxywatch.logs.parse import parser_for
+from proxywatch.tail.bookmarks import Bookmarks
 from proxywatch.tail.feed import Feed
 from proxywatch.tail.follower import Follower
-from proxywatch.tail.shelf import Shelf
 
 
 class Tailer:
@@ -27,13 +28,15 @@ class Tailer:
 
     def restart(self):
         self.stop()
-        shelf = Shelf(map(json.loads, self._stored.values()))
+        bookmarks = Bookmarks(map(json.loads, self._stored.values()))
         followers = [
-            Follower(pattern, LogOptions(), shelf, self._history.get(str(pattern), {}), lambda: self.now)
+            Follower(
+                pattern, parser_for(LogOptions()), bookmarks, self._history.get(str(pattern), {}), lambda: self.now
+            )
             for pattern in self.patterns
         ]
         chunk_bytes, patience = self._options
-        self.feed = Feed(followers, shelf, patience, chunk_bytes)
+        self.feed = Feed(followers, bookmarks, patience, chunk_bytes)
 
     def step(self):
         """Takes one batch, and returns whether another is ready."""
@@ -47,7 +50,7 @@ class Tailer:
         self.hosts += batch.requests.filter(history=False)["host"].to_list()
         self.history_hosts += batch.requests.filter("history")["host"].to_list()
         self.losses += [loss.reason for loss in batch.losses]
-        self.rejected += sum(stretch.lines_rejected for stretch in batch.stretches)
+        self.rejected += sum(stats.lines_rejected for stats in batch.chunks_read)
         return batch.more or not batch.is_empty
 
     def read(self, wait=0):

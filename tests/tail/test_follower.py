@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from proxywatch.logs.reasons import MAX_LINE
+from proxywatch.logs.rejections import MAX_LINE
 from proxywatch.tail import content, file, follower
 from tests.support.lines import HEADER, append, compress, squid, tmg
 from tests.support.tailer import Tailer
@@ -190,10 +190,10 @@ def test_case_09_remount_changes_device_and_inode(tmp_path, write):
 
 def test_case_10_polling_alone_finds_files_and_lines(log, tail, write):
     (source,) = tail.feed.sources
-    assert not source.look(1000).chunks
+    assert not source.poll(1000).chunks
     append(log, write())
     tail.now += 1
-    assert [chunk.parsed.lines for chunk in source.look(1000).chunks] == [1]
+    assert [chunk.parsed.lines for chunk in source.poll(1000).chunks] == [1]
 
 
 @pytest.mark.parametrize("data_follows", [False, True])
@@ -245,7 +245,7 @@ def test_case_14_stale_handle_is_reopened(log, tail, write, monkeypatch):
         def stale(*_):
             raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
 
-        patch.setattr(content.Content, "read", stale)
+        patch.setattr(content.FileContent, "read", stale)
         assert tail.read() == []
         assert "Stale file handle" in tail.problems()[0]
     tail.read()

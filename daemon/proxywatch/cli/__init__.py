@@ -1,1 +1,1 @@
-"""The commands. Each imports its heavy libraries when it runs, so that the light ones start quickly."""
+"""The commands. They read options and print; the work is done in review/ and service/."""

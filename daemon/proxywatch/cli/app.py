@@ -1,24 +1,41 @@
 """The `proxywatch` command."""
 
+from collections.abc import Collection
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from proxywatch.cli.alerts import alerts
-from proxywatch.cli.allow import allow
-from proxywatch.cli.check import check
-from proxywatch.cli.demo import demo
-from proxywatch.cli.explain import explain
-from proxywatch.cli.export import export
-from proxywatch.cli.parse import parse
-from proxywatch.cli.proposals import proposals
-from proxywatch.cli.report import report
-from proxywatch.cli.run import replay, run
-from proxywatch.cli.score import score
-from proxywatch.cli.status import status
-from proxywatch.cli.train import train
+# By the name of its function: the module that has it, and its help.
+_COMMANDS = {
+    "demo": ("demo", "Make up a day of traffic, and show what proxywatch finds in it."),
+    "run": ("run", "Follow the sources, as a daemon. What they hold at the first start raises no alert."),
+    "replay": ("run", "Alert on finished logs. Replaying a file again adds nothing."),
+    "status": ("status", "Show files and lag, counts, the model's age and open windows."),
+    "alerts": ("alerts", "Show alerts, the newest last."),
+    "explain": ("explain", "Tell all that is known of a destination, and why it did or did not alert."),
+    "allow": ("decisions", "Silence a false alert by allowlisting a site. `proposals undo` takes it back."),
+    "proposals": ("proposals", "Review proposed additions to the blocklist."),
+    "export": ("export", "Write the approved targets for the proxy to read."),
+    "report": ("report", "Write one page: proposals, alerts, bandwidth, clients to check and the sources."),
+    "train": ("train", "Learn from the site's logs, lists and decisions, and write the model."),
+    "score": ("score", "Score destinations: 0.999 is higher than 999 in 1,000 ordinary ones."),
+    "check": ("check", "Validate the config, and say what each source matches and how much of it parses."),
+    "parse": ("parse", "Print the requests in logs as JSON Lines, in file order."),
+}
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+def app_for(words: Collection[str] = _COMMANDS) -> typer.Typer:
+    """Loads only the commands among the words, since polars and NumPy take longer to load than `status` to run."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_about)
+    for name, (module, summary) in _COMMANDS.items():
+        command = getattr(import_module(f"proxywatch.cli.{module}"), name) if name in words else lambda: None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary)
+        else:
+            app.command(name, help=summary)(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -29,24 +46,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _about(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Follows web-proxy logs, alerts on unwanted destinations and proposes what the blocklist missed."""
-
-
-app.command()(demo)
-app.command()(run)
-app.command()(replay)
-app.command()(status)
-app.command()(alerts)
-app.command()(explain)
-app.command()(allow)
-app.add_typer(proposals, name="proposals")
-app.command()(export)
-app.command()(report)
-app.command()(train)
-app.command()(score)
-app.command()(check)
-app.command()(parse)

@@ -2,28 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
+from proxywatch.base.errors import InputError
+from proxywatch.base.times import in_words
+from proxywatch.base.words import printable
 from proxywatch.cli.options import ConfigOption, config_path
 from proxywatch.config.load import load_config
 from proxywatch.config.schema import Config
-from proxywatch.errors import InputError
-from proxywatch.text import printable
-from proxywatch.times import in_words
-
-if TYPE_CHECKING:
-    from proxywatch.detect.lists import Lists
-    from proxywatch.engine.rules import Rules
+from proxywatch.engine.criteria import Criteria
+from proxywatch.lists.clients import IgnoredClients
+from proxywatch.lists.lists import Lists
+from proxywatch.models.model import Model
+from proxywatch.review.forecast import forecast
+from proxywatch.review.survey import survey
 
 
 def check(config: ConfigOption = None) -> None:
-    """Validate the config, and say what each source matches and how much of it parses."""
-    from proxywatch.cli.survey import survey
-    from proxywatch.detect.clients import IgnoredClients
-    from proxywatch.detect.lists import Lists
-    from proxywatch.detect.model import Model
-    from proxywatch.engine.rules import Rules
-
     path = config_path(config)
     settings = load_config(path)
     ignored = IgnoredClients(settings.ignore_clients)
@@ -40,17 +34,17 @@ def check(config: ConfigOption = None) -> None:
             failures.append(str(error))
     if failures:
         raise InputError("\n".join(failures))
-    print("", *_forecast(Rules(settings, load_lists(), Model.for_path(settings.model_path), ignored, [])), sep="\n")
+    print("", *_forecast(Criteria(settings, load_lists(), Model.for_path(settings.model_path), ignored, [])), sep="\n")
 
 
-def _lists(load: Callable[[], "Lists"]) -> Iterator[str]:
+def _lists(load: Callable[[], Lists]) -> Iterator[str]:
     yield "lists"
     lists = load()
     for file in lists.files:
-        category = f", category {file.category}" if file.kind == "blocklist" else ""
-        yield f"  {file.kind} {file.path}: {file.entries} entries, {file.unusable} unusable{category}"
+        category = f", category {file.category}" if file.role == "blocklist" else ""
+        yield f"  {file.role} {file.path}: {file.entries} entries, {file.unusable} unusable{category}"
     yield from (f"  warning: {problem}" for problem in lists.problems)
-    if not any(file.entries for file in lists.files if file.kind == "blocklist"):
+    if not any(file.entries for file in lists.files if file.role == "blocklist"):
         yield "  warning: nothing is blocklisted, so only the models and the proxy's own denials open windows"
 
 
@@ -63,17 +57,13 @@ def _model(settings: Config) -> Iterator[str]:
     except OSError as error:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from None
     else:
-        from proxywatch.detect.model import Model
-
         Model.load(path)
         yield f"model {path}: loads"
 
 
-def _forecast(rules: "Rules") -> Iterator[str]:
-    from proxywatch.review.forecast import forecast
-
-    thresholds = rules.config.thresholds
-    if not (day := forecast(rules)):
+def _forecast(criteria: Criteria) -> Iterator[str]:
+    thresholds = criteria.config.thresholds
+    if not (day := forecast(criteria)):
         yield "thresholds: too little traffic as yet to say how many alerts a day they give"
         return
     yield f"thresholds: about {day.bpn + (day.detectors or 0):,.0f} alerts a day, besides those for listed sites"

@@ -9,10 +9,13 @@ from typing import Annotated
 
 import typer
 
+from proxywatch.base.errors import InputError
+from proxywatch.base.words import as_confidence, counted
+from proxywatch.cli.demo_log import REFUSED_SITE, make_log
 from proxywatch.config.load import load_config
-from proxywatch.errors import InputError
-from proxywatch.review.pending import read_pending
-from proxywatch.units import as_confidence, counted
+from proxywatch.review.proposals import read_pending
+from proxywatch.service.log import silence_logging
+from proxywatch.service.replay import replay
 
 _CONFIG = """\
 sources:
@@ -37,7 +40,6 @@ def demo(
         Path | None, typer.Option(metavar="FOLDER", help="Work in this new folder, to try other commands on it.")
     ] = None,
 ) -> None:
-    """Make up a day of traffic, and show what proxywatch finds in it."""
     if keep:
         try:
             keep.mkdir(parents=True)
@@ -51,10 +53,6 @@ def demo(
 
 
 def _show(folder: Path) -> None:
-    from proxywatch.demo.day import REFUSED_SITE, make_log
-    from proxywatch.service.journal import silence_logging
-    from proxywatch.service.replay import replay
-
     log = folder / "logs/ISALOG_20061214_WEB_000.w3c"
     files = {
         log: make_log(),
@@ -74,9 +72,9 @@ def _show(folder: Path) -> None:
         _print_entry(f"{alert['time']}  {alert['severity']}  {alert['client']} -> {alert['host']}", alert["reason"])
     print(f"\n{counted(result.proposals, 'proposal')} for the blocklist, from the minutes around an alert:")
     for proposal in read_pending(config):
-        seen_as = ", ".join([*proposal["hosts"], *proposal["addresses"]])
-        confidence = as_confidence(proposal["confidence"])
-        _print_entry(f"{proposal['target']}  confidence {confidence}  ({seen_as})", proposal["reason"])
+        seen_as = ", ".join([*proposal.hosts, *proposal.addresses])
+        confidence = as_confidence(proposal.confidence)
+        _print_entry(f"{proposal.target}  confidence {confidence}  ({seen_as})", proposal.reason)
     command = sys.argv[0] if sys.argv[0].startswith(".") else "proxywatch"
     print(_NEXT.format(config=textwrap.indent(_CONFIG, "    "), command=command))
 

@@ -1,20 +1,21 @@
 """`proxywatch explain`."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from proxywatch.alerts.holds import HOLDS
+from proxywatch.base.times import to_the_minute
+from proxywatch.base.words import as_score, counted
 from proxywatch.cli.alerts import print_alerts
-from proxywatch.cli.deciding import in_a_sentence
+from proxywatch.cli.decisions import in_a_sentence
 from proxywatch.cli.options import ConfigOption, required_config
 from proxywatch.cli.terminal import Column, Styled, Terminal
-from proxywatch.store.lookups import Destination
-from proxywatch.times import to_the_minute
-from proxywatch.units import as_score, counted
-
-if TYPE_CHECKING:
-    from proxywatch.review.dossier import Dossier
+from proxywatch.lists.syntax import read_destination
+from proxywatch.review.explain import DestinationFacts, gather_facts, why_alerted, why_proposed
+from proxywatch.store.catalog import Destination
 
 _ROWS_SHOWN = 5
 _COLUMNS = (
@@ -30,44 +31,43 @@ def explain(
     destination: Annotated[str, typer.Argument(metavar="DESTINATION", help="A name, an address or a URL.")],
     config: ConfigOption = None,
 ) -> None:
-    """Tell all that is known of a destination, and why it did or did not alert."""
-    from proxywatch.review.dossier import open_dossier
-    from proxywatch.review.explanation import why_alerted, why_proposed
-    from proxywatch.review.names import read_destination
-
     settings, terminal = required_config(config), Terminal()
-    dossier = open_dossier(settings, read_destination(destination))
-    terminal.say(Styled(dossier.name, "bold"), "" if dossier.site == dossier.name else f"  of the site {dossier.site}")
-    terminal.say(why_alerted(dossier, settings.thresholds), indent=2)
-    terminal.say(why_proposed(dossier, settings.thresholds), indent=2)
+    facts = gather_facts(settings, read_destination(destination))
+    terminal.say(Styled(facts.name, "bold"), "" if facts.site == facts.name else f"  of the site {facts.site}")
+    terminal.say(why_alerted(facts, settings.thresholds), indent=2)
+    terminal.say(why_proposed(facts, settings.thresholds), indent=2)
     terminal.heading("Now")
-    terminal.facts(_facts(dossier))
-    if dossier.destinations:
-        terminal.heading("Scores at first sight", _part(len(dossier.destinations), "the highest"))
-        highest = sorted(dossier.destinations, key=lambda one: max(one.bpn or 0, one.detectors or 0))[-_ROWS_SHOWN:]
-        terminal.table(_COLUMNS, [_row(one) for one in dossier.destinations if one in highest], indent=2)
-    if dossier.alerts:
-        terminal.heading("Alerts", _part(len(dossier.alerts), "the last"))
-        print_alerts(terminal, dossier.alerts[-_ROWS_SHOWN:])
+    terminal.facts(_facts(facts))
+    if facts.destinations:
+        terminal.heading("Scores at first sight", _part(len(facts.destinations), "the highest"))
+        highest = sorted(facts.destinations, key=lambda one: max(one.bpn or 0, one.detectors or 0))[-_ROWS_SHOWN:]
+        terminal.table(_COLUMNS, [_row(one) for one in facts.destinations if one in highest], indent=2)
+    if facts.alerts:
+        terminal.heading("Alerts", _part(len(facts.alerts), "the last"))
+        print_alerts(terminal, facts.alerts[-_ROWS_SHOWN:])
 
 
-def _facts(dossier: "Dossier") -> Iterator[tuple[str, str]]:
-    for kind, listings in (("Allowlist", dossier.allowlisted), ("Blocklist", dossier.blocklisted)):
+def _facts(facts: DestinationFacts) -> Iterator[tuple[str, str]]:
+    for kind, listings in (("Allowlist", facts.allowlisted), ("Blocklist", facts.blocklisted)):
         yield from ((kind, f"{one.entry}, in {one.path}, line {one.line}") for one in listings[:_ROWS_SHOWN])
-    if not (dossier.allowlisted or dossier.blocklisted):
+    if not (facts.allowlisted or facts.blocklisted):
         yield "Lists", "on none"
-    yield from (("Decision", in_a_sentence(decision)) for decision in dossier.decisions)
-    yield "Network", f"{'no score' if dossier.score is None else as_score(dossier.score)}: {dossier.score_reason}"
-    if dossier.score is None or all(one.detectors is None for one in dossier.destinations):
-        yield from (("Model", sentence) for sentence in dossier.untrained)
-    # Tallies are made with an hour's hindsight.
-    if (tallies := dossier.tallies) and tallies["requests"]:
-        shares = (f"{tallies[key]:,} {words}" for key, words in (("refused", "refused"), ("inside", "in windows")))
-        yield "Site", f"{counted(tallies['requests'], 'request')}, not counting the last hours: {', '.join(shares)}"
-        if tallies["outside"]:
-            yield "", f"used outside windows by at least {counted(tallies['outside'], 'client')}"
-    if dossier.windows:
-        yield "Evidence", f"seen in {counted(dossier.windows, 'follow-up window')}"
+    yield from (("Decision", in_a_sentence(decision)) for decision in facts.decisions)
+    yield "Network", f"{'no score' if facts.score is None else as_score(facts.score)}: {facts.score_reason}"
+    if facts.score is None or all(one.detectors is None for one in facts.destinations):
+        yield from (("Model", sentence) for sentence in facts.untrained)
+    # Statistics are made with an hour's hindsight.
+    if (stats := facts.stats) and stats["requests"]:
+        shares = (f"{stats[key]:,} {words}" for key, words in (("refused", "refused"), ("inside", "in windows")))
+        yield "Site", f"{counted(stats['requests'], 'request')}, not counting the last hours: {', '.join(shares)}"
+        if stats["outside"]:
+            yield "", f"used outside windows by at least {counted(stats['outside'], 'client')}"
+    by_rule: Counter[str] = Counter()
+    for held in facts.held:
+        by_rule[held.rule] += held.times
+    yield from (("Held back", f"{counted(times, 'request')}: {HOLDS[rule].words}") for rule, times in by_rule.items())
+    if facts.windows:
+        yield "Evidence", f"seen in {counted(facts.windows, 'follow-up window')}"
 
 
 def _part(count: int, which: str) -> str:

@@ -6,12 +6,13 @@ from typing import Annotated, get_args
 
 import typer
 
+from proxywatch.base.errors import InputError
+from proxywatch.base.words import counted, printable, some_of
 from proxywatch.cli.options import ConfigOption, required_config
 from proxywatch.cli.terminal import is_stdout, warn
 from proxywatch.config.schema import Export
-from proxywatch.errors import InputError
-from proxywatch.text import printable
-from proxywatch.units import counted, some_of
+from proxywatch.review.export_formats import write_out
+from proxywatch.review.exports import current_blocks, export_to
 
 _NAMES = get_args(Export.model_fields["format"].annotation)
 
@@ -23,12 +24,8 @@ def export(
     ] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Write the approved targets for the proxy to read. The config's `exports` keeps such files current."""
     if format not in _NAMES:
         raise InputError(f"--format: expected one of {', '.join(_NAMES)}, found {format!r}")
-    from proxywatch.review.exports import current_blocks, export_to
-    from proxywatch.review.formats import write_out
-
     blocks = current_blocks(required_config(config))
     if out and not is_stdout(out):
         exported = export_to(out, blocks, format)

@@ -1,13 +1,14 @@
-"""What every command shares: the `--config` option and loading it."""
+"""The options that commands share."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from proxywatch.base.errors import InputError
 from proxywatch.config.load import SYSTEM_CONFIG, find_config, load_config
-from proxywatch.config.schema import Config
-from proxywatch.errors import InputError
+from proxywatch.config.schema import Config, parse_duration
 
 ConfigOption = Annotated[
     Path | None,
@@ -29,3 +30,16 @@ def required_config(given: Path | None) -> Config:
 def optional_config(given: Path | None) -> Config | None:
     path = find_config(given)
     return load_config(path) if path else None
+
+
+_LONGEST = timedelta(days=36_500)
+
+
+def read_duration(option: str, text: str) -> timedelta:
+    try:
+        span = parse_duration(text)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{option}: {error}, found {text!r}") from None
+    if not timedelta(0) < span <= _LONGEST:
+        raise InputError(f"{option}: expected more than 0s and at most {_LONGEST.days}d, found {text!r}")
+    return span

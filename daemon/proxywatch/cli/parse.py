@@ -4,13 +4,18 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
+import polars as pl
 import typer
 from pydantic import ValidationError
 
+from proxywatch.base.errors import InputError
 from proxywatch.cli.options import ConfigOption, optional_config
 from proxywatch.config.load import plain_message
-from proxywatch.errors import InputError
 from proxywatch.logs.options import LogOptions
+from proxywatch.logs.parse import parser_for
+from proxywatch.logs.parsed import FileStats
+from proxywatch.logs.request import PRINTED
+from proxywatch.tail.finished import read_finished
 
 _RFC_3339 = "%Y-%m-%dT%H:%M:%S%.fZ"
 
@@ -25,7 +30,6 @@ def parse(
     fields: Annotated[str | None, typer.Option(help="The field names of a W3C log without a header.")] = None,
     logformat: Annotated[str | None, typer.Option(help="A custom Squid logformat.")] = None,
 ) -> None:
-    """Print the requests in logs as JSON Lines, in file order."""
     settings = optional_config(config)
     flags = {"format": log_format, "timezone": timezone, "fields": fields, "logformat": logformat}
     failures = []
@@ -52,24 +56,18 @@ def _with_flags(options: LogOptions, flags: dict[str, str | None]) -> LogOptions
 
 
 def _print_requests(log: Path, options: LogOptions) -> None:
-    import polars as pl
-
-    from proxywatch.logs.request import PRINTED
-    from proxywatch.logs.tally import Tally
-    from proxywatch.tail.finished import read_finished
-
-    tally = Tally()
-    for chunk in read_finished(log, options):
-        tally.add(chunk.parsed)
-        if tally.left:
-            print(f"{log}: left alone: {tally.left}", file=sys.stderr)
+    stats = FileStats()
+    for chunk in read_finished(log, parser_for(options)):
+        stats.add(chunk.parsed)
+        if stats.skipped:
+            print(f"{log}: left alone: {stats.skipped}", file=sys.stderr)
             return
         printed = chunk.parsed.requests.select(PRINTED.names()).with_columns(pl.col("time").dt.to_string(_RFC_3339))
         sys.stdout.buffer.write(printed.write_ndjson().encode())
     sys.stdout.buffer.flush()
-    if tally.nothing_parses:
-        raise InputError(tally.complaint(log))
-    for rejection in tally.rejections():
+    if stats.nothing_parses:
+        raise InputError(stats.complaint(log))
+    for rejection in stats.rejections():
         print(f"{log}: {rejection}", file=sys.stderr)
-    if not tally.requests:
+    if not stats.requests:
         print(f"{log}: holds no requests", file=sys.stderr)

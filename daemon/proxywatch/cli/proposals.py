@@ -6,24 +6,25 @@ from typing import Annotated
 
 import typer
 
-from proxywatch.cli.deciding import WhyOption, open_desk, publish, read_targets, until, wall_clock
+from proxywatch.base.errors import InputError
+from proxywatch.base.words import counted, printable
+from proxywatch.cli.decisions import WhyOption, in_a_sentence, open_decisions, publish, read_targets, until, wall_clock
+from proxywatch.cli.interactive import review
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
-from proxywatch.cli.proposalviews import print_table
-from proxywatch.cli.show import show
-from proxywatch.cli.stepping import review
+from proxywatch.cli.proposal_views import print_proposal, print_story, print_table
 from proxywatch.cli.terminal import Column, Styled, Terminal, warn
 from proxywatch.config.schema import Config
-from proxywatch.errors import InputError
-from proxywatch.review.pending import read_pending
-from proxywatch.review.priority import most_urgent
+from proxywatch.names.coverage import covers
+from proxywatch.review.proposals import most_important, pending_proposals, read_pending
+from proxywatch.review.story import Subject, tell_stories
 from proxywatch.store.decisions import decision_history, read_decisions
-from proxywatch.text import printable
-from proxywatch.units import counted
+from proxywatch.store.proposals import read_proposals
+from proxywatch.store.state import reading
 
 _SHOWN, _MIRRORS_SHOWN = 20, 3
 _NONE_PENDING = "No proposals are pending."
 
-proposals = typer.Typer(no_args_is_help=True, help="Review proposed additions to the blocklist.")
+proposals = typer.Typer(no_args_is_help=True)
 
 Targets = Annotated[list[str], typer.Argument(metavar="TARGET...", help="Sites, hosts or addresses.")]
 UnseenOption = Annotated[bool, typer.Option("--unseen", help="Take a target that is in no proposal or log.")]
@@ -38,9 +39,9 @@ def list_pending(
     """List the pending proposals, most certain first."""
     pending = read_pending(required_config(config))
     if as_json or not pending:
-        print(json.dumps(pending, indent=2) if as_json else _NONE_PENDING)
+        print(json.dumps([one.as_json() for one in pending], indent=2) if as_json else _NONE_PENDING)
         return
-    terminal, groups = Terminal(), most_urgent(pending, None if every else _SHOWN)
+    terminal, groups = Terminal(), most_important(pending, None if every else _SHOWN)
     print_table(terminal, groups, None if every else _MIRRORS_SHOWN)
     shown = sum(map(len, groups))
     count = (
@@ -51,7 +52,37 @@ def list_pending(
     terminal.say(Styled(f"{count}{mirrors} Next: proposals review", "dim"))
 
 
-proposals.command()(show)
+@proposals.command()
+def show(
+    target: Annotated[str, typer.Argument(metavar="TARGET", help="A proposed or decided site, or a host of it.")],
+    config: ConfigOption = None,
+    windows: Annotated[int, typer.Option(min=0, metavar="N", help="How many windows to show.")] = 3,
+) -> None:
+    """Tell a proposal's story: the trigger, the window, who went there and why it is suspect."""
+    from proxywatch.lists.syntax import read_destination
+    from proxywatch.names.sites import site_or_address
+
+    settings, name, terminal = required_config(config), read_destination(target), Terminal()
+    history = decision_history(settings.state_dir)
+    with reading(settings.state_dir) as state:
+        proposals = {one.target: one for one in (read_proposals(state, 0) if state else ())}
+        known = {*proposals, *(decision.target for decision in history)}
+        if not (found := max((one for one in known if covers(one, name)), key=len, default=None)):
+            raise InputError(f"{name} has no proposal or decision; `proxywatch explain {name}` says why")
+        proposal, is_pending = proposals.get(found), proposals.get(found) in pending_proposals(state, settings)
+        subject = Subject.of(proposal) if proposal else Subject(found, site_or_address(found))
+        (story,) = tell_stories(state, [subject], windows)
+
+    decisions = [decision for decision in history if decision.target == found]
+    if proposal:
+        print_proposal(terminal, proposal, "pending" if is_pending else "not pending")
+    else:
+        terminal.say(Styled(found, "bold"), f"  {decisions[-1].category or ''}")
+        terminal.facts([("Proposed as", decisions[-1].grounds)])
+    terminal.facts(("Decision", in_a_sentence(decision)) for decision in decisions)
+    print_story(terminal, story)
+
+
 proposals.command()(review)
 
 
@@ -78,7 +109,7 @@ def approve(
     if not chosen:
         print("No pending proposal matches.")
         return
-    decisions = open_desk(settings, why).approve(chosen, category if targets else None, unseen)
+    decisions = open_decisions(settings, why).approve(chosen, category if targets else None, unseen)
     print(f"Approved {', '.join(one.target for one in decisions) if targets else counted(len(decisions), 'target')}.")
     for target in (decision.target for decision in decisions if not decision.grounds):
         warn(f"{target} was not proposed; `proxywatch explain {target}` shows how much it is used")
@@ -91,20 +122,20 @@ def _select(config: Config, least: float, category: str | None, yes: bool) -> li
     selection = [
         proposal
         for proposal in read_pending(config)
-        if proposal["confidence"] >= least and (not category or category.lower() == str(proposal["category"]).lower())
+        if proposal.confidence >= least and (not category or category.lower() == str(proposal.category).lower())
     ]
     if selection:
-        print_table(Terminal(), most_urgent(selection, None))
+        print_table(Terminal(), most_important(selection, None))
         if not yes:
             typer.confirm(f"\nApprove {counted(len(selection), 'target')} for blocking?", abort=True)
-    return [proposal["target"] for proposal in selection]
+    return [proposal.target for proposal in selection]
 
 
 @proposals.command()
 def reject(targets: Targets, config: ConfigOption = None, why: WhyOption = None, unseen: UnseenOption = False) -> None:
     """Reject targets: they are not proposed again, and the models stop alerting on them."""
     settings = required_config(config)
-    decisions = open_desk(settings, why).reject(read_targets(targets), unseen)
+    decisions = open_decisions(settings, why).reject(read_targets(targets), unseen)
     print(f"Rejected {', '.join(decision.target for decision in decisions)}.")
     publish(settings, decisions)
 
@@ -113,7 +144,7 @@ def reject(targets: Targets, config: ConfigOption = None, why: WhyOption = None,
 def undo(targets: Targets, config: ConfigOption = None, why: WhyOption = None) -> None:
     """Take back an approval, a rejection or an `allow`."""
     settings = required_config(config)
-    undone = open_desk(settings, why).undo(read_targets(targets))
+    undone = open_decisions(settings, why).undo(read_targets(targets))
     beneath = {decision.target: decision.verdict for decision in read_decisions(settings.state_dir)}
     for decision in undone:
         again = f", and is {beneath[decision.target]} again" if decision.target in beneath else ""

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from proxywatch.cli.durations import read_duration
-from proxywatch.cli.options import ConfigOption, required_config
+from proxywatch.base.files import write_atomically
+from proxywatch.base.words import printable
+from proxywatch.cli.options import ConfigOption, read_duration, required_config
 from proxywatch.cli.terminal import is_stdout
-from proxywatch.files import write_atomically
-from proxywatch.text import printable
+from proxywatch.review.report import write_report
 
 
 def report(
@@ -18,9 +18,6 @@ def report(
     since: Annotated[str, typer.Option(metavar="DURATION", help="How far back from the end of the log.")] = "7d",
     anonymous: Annotated[bool, typer.Option("--anonymous", help="Leave out who: no client address or user.")] = False,
 ) -> None:
-    """Write one self-contained page: proposals, alerts, bandwidth, infected clients and the health of the sources."""
-    from proxywatch.review.report import write_report
-
     page = write_report(required_config(config), read_duration("--since", since), anonymous)
     if is_stdout(out):
         print(page, end="")

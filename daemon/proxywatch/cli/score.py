@@ -5,11 +5,14 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
+import polars as pl
 import typer
 
+from proxywatch.base.errors import InputError
+from proxywatch.base.words import as_score
 from proxywatch.cli.options import ConfigOption, JsonOption, optional_config
-from proxywatch.errors import InputError
-from proxywatch.units import as_score
+from proxywatch.lists.syntax import read_destinations
+from proxywatch.models.model import Model
 
 _BATCH = 20_000
 # A list has a tab between the two, which is hard to type in a shell.
@@ -32,12 +35,6 @@ def score(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score destinations with the network: 0.999 is higher than 999 in 1,000 ordinary ones."""
-    import polars as pl
-
-    from proxywatch.detect.entries import read_destinations
-    from proxywatch.detect.model import Model
-
     if not destinations and not file:
         raise InputError("nothing to score: name a destination, or pass --file FILE")
     settings = None if model and not config else optional_config(config)

@@ -4,17 +4,15 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from proxywatch.base.times import in_words
+from proxywatch.base.words import counted, in_bytes, printable
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
 from proxywatch.review.status import read_status
-from proxywatch.text import printable
-from proxywatch.times import in_words
-from proxywatch.units import counted, in_bytes
 
 _FILES_SHOWN = 5
 
 
 def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Show files and lag, counts, the model's age and open windows."""
     facts = read_status(required_config(config))
     print(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, _describe(facts))))
 

@@ -1,12 +1,13 @@
 """Prints for people. Every string passes through `printable`, and none is read as markup."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from proxywatch.text import printable
+from proxywatch.base.words import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -86,3 +87,23 @@ def _text(cell: Cell) -> "Text":
     from rich.text import Text
 
     return Text(printable(cell)) if isinstance(cell, str) else Text(printable(cell.text), cell.style)
+
+
+@contextmanager
+def bytes_left(label: str) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the bytes that remain."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task, total = progress.add_task(label, total=None), 1
+
+        def update(left: int) -> None:
+            nonlocal total
+            total = max(total, left)
+            progress.update(task, total=total, completed=total - left)
+
+        yield update

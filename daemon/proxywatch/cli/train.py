@@ -6,16 +6,25 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import polars as pl
 import typer
+from rich.console import Console
+from rich.progress import Progress as Bars
 
+from proxywatch.base.errors import InputError
 from proxywatch.cli.options import ConfigOption, required_config
-from proxywatch.detect.training.options import Options, Progress
-from proxywatch.errors import InputError
-
-if TYPE_CHECKING:
-    from proxywatch.detect.bpn.dotless import Descent
+from proxywatch.config.schema import Thresholds
+from proxywatch.lists.files import expand
+from proxywatch.models.model import Model
+from proxywatch.models.network.dotless import EPOCHS, Descent
+from proxywatch.models.training.from_lists import Trained, train_from_lists
+from proxywatch.models.training.labelled import sample_lists
+from proxywatch.models.training.options import Progress, TrainingOptions
+from proxywatch.models.training.validation import Figures
+from proxywatch.service import trainer
+from proxywatch.service.trainer import Training
 
 
 class Encoding(StrEnum):
@@ -52,18 +61,11 @@ def train(
     epochs: Annotated[int | None, typer.Option(min=1, help="For dotless. Default: 50,000.")] = None,
     overlap: Annotated[Overlap, typer.Option(help="How far real-valued detectors may overlap.")] = Overlap.MILD,
 ) -> None:
-    """Learn from the site's logs, lists and decisions, and write the model."""
-    from proxywatch import trainer
-    from proxywatch.cli.trainreport import print_from_lists, print_training
-    from proxywatch.detect.listfile import expand
-    from proxywatch.detect.training.from_lists import train_from_lists
-    from proxywatch.detect.training.labelled import sample_lists
-
     dotless = _descent(encoding, hidden, epochs)
     if not unwanted and not ordinary:
         settings = required_config(config)
         with _progress() as progress:
-            options = Options(seed, dotless, overlap == Overlap.STRICT, progress)
+            options = TrainingOptions(seed, dotless, overlap == Overlap.STRICT, progress)
             training = trainer.train(settings, logs or (), options, force or dotless is not None, out)
         print_training(training, settings.thresholds, out or settings.model_path)
         return
@@ -74,14 +76,12 @@ def train(
         )
     bad, good = sample_lists(expand(unwanted), seed), sample_lists(expand(ordinary), seed, ordinary=True)
     with _progress() as progress:
-        trained = train_from_lists(bad, good, Options(seed, dotless, progress=progress), datetime.now(UTC))
+        trained = train_from_lists(bad, good, TrainingOptions(seed, dotless, progress=progress), datetime.now(UTC))
     trained.model.save(out)
     print_from_lists(trained, bad.height, good.height, out)
 
 
-def _descent(encoding: Encoding, hidden: int | None, epochs: int | None) -> "Descent | None":
-    from proxywatch.detect.bpn.dotless import EPOCHS, Descent
-
+def _descent(encoding: Encoding, hidden: int | None, epochs: int | None) -> Descent | None:
     if encoding == Encoding.DOTLESS:
         return Descent(hidden or 10, epochs or EPOCHS)
     if hidden or epochs:
@@ -92,9 +92,6 @@ def _descent(encoding: Encoding, hidden: int | None, epochs: int | None) -> "Des
 @contextmanager
 def _progress() -> Iterator[Progress]:
     """A bar for each stage on a terminal, and elsewhere a line."""
-    from rich.console import Console
-    from rich.progress import Progress as Bars
-
     console = Console(stderr=True)
     with Bars(console=console, transient=True, disable=not console.is_terminal) as bars:
 
@@ -106,3 +103,57 @@ def _progress() -> Iterator[Progress]:
             return lambda share: bars.advance(task, share)
 
         yield begin
+
+
+_FIGURES = ("AUC", "caught at 1% false", "caught at 0.1% false")
+
+
+def print_training(training: Training, thresholds: Thresholds, path: Path) -> None:
+    result, current = training.result, training.current
+    for warning in training.warnings:
+        print(warning, file=sys.stderr)
+    unwanted = ", ".join(f"{count:,} {category}" for category, count in result.learnt.items()) or "none"
+    print(f"Read {training.requests:,} requests.")
+    print(f"Ordinary destinations: {result.earlier.height:,} to learn from, and {result.later.height:,} later ones.")
+    print(f"Unwanted sites: {unwanted}.\n")
+
+    _row("", "new", "current" if current.trained_at else "starter")
+    for test in filter(None, (result.on_lists, result.on_exam)):
+        print(f"{test.title} ({test.new.unwanted:,})")
+        for cells in zip(_FIGURES, _cells(test.new), _cells(test.current), strict=True):
+            _row(*cells)
+    print("Later destinations that would alert")
+    new, old = (_alerting(model, result.later, thresholds) for model in (result.model, current))
+    for cells in zip((f"bpn at {thresholds.bpn:g}", f"detectors at {thresholds.detectors:g}"), new, old, strict=True):
+        _row(*cells)
+
+    print()
+    if training.written:
+        print(*result.notes, *result.model.untrained, f"Wrote {path}", sep="\n")
+    else:
+        print(f"The new model is clearly worse, so {path} stays as it is. Check the lists, or pass --force.")
+
+
+def print_from_lists(trained: Trained, unwanted: int, ordinary: int, path: Path) -> None:
+    print(f"Learnt from {unwanted:,} unwanted and {ordinary:,} ordinary destinations.")
+    if figures := trained.figures:
+        print(f"In a trial run without {figures.unwanted:,} of the unwanted and {figures.ordinary:,} of the ordinary")
+        for cells in zip(_FIGURES, _cells(figures), strict=True):
+            _row(*cells)
+    print(*trained.model.untrained, f"Wrote {path}", sep="\n")
+
+
+def _cells(figures: Figures) -> list[str]:
+    return [f"{figures.auc:.3f}", f"{figures.recall_at_1_in_100:.1%}", f"{figures.recall_at_1_in_1000:.1%}"]
+
+
+def _alerting(model: Model, later: pl.DataFrame, thresholds: Thresholds) -> list[str]:
+    parts = (
+        (model.score_destinations(later)["bpn"], thresholds.bpn),
+        (model.score_requests(later), thresholds.detectors),
+    )
+    return [f"{(scores >= least).sum():,}" if scores.count() else "-" for scores, least in parts]
+
+
+def _row(title: str, *cells: str) -> None:
+    print(f"  {title:<36}" + "".join(f"{cell:>9}" for cell in cells))

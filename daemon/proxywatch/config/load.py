@@ -10,8 +10,8 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from proxywatch.base.errors import InputError
 from proxywatch.config.schema import Config
-from proxywatch.errors import InputError
 
 SYSTEM_CONFIG = Path("/etc/proxywatch/proxywatch.yaml")
 

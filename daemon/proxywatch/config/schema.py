@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
-from proxywatch.addresses import canonical_range
 from proxywatch.logs.options import LogOptions
+from proxywatch.names.addresses import canonical_range
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 # Digits alone are a user: schools give out numbers as login names.

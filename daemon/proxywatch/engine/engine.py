@@ -5,25 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
-from proxywatch.columns import where
-from proxywatch.detect.alerts import Alert
-from proxywatch.engine.alerting import over_threshold, raise_alerts
-from proxywatch.engine.intake import Intake, browsing
-from proxywatch.engine.proposing import propose
-from proxywatch.engine.rules import Rules
-from proxywatch.engine.settling import settle
-from proxywatch.followup.recent import VISIT, Recent, Visits
+from proxywatch.alerts.alert import Alert
+from proxywatch.alerts.causes import find_hits
+from proxywatch.base.frames import where
+from proxywatch.base.times import milliseconds
+from proxywatch.engine.alerting import raise_alerts
+from proxywatch.engine.criteria import Criteria
+from proxywatch.engine.intake import Intake
+from proxywatch.engine.proposing import propose, settle
 from proxywatch.store import windows
 from proxywatch.store.alert_log import deliver
-from proxywatch.store.bookmarks import save_bookmarks
-from proxywatch.store.harm import tally_harm
 from proxywatch.store.retention import expire
-from proxywatch.store.state import State
+from proxywatch.store.state import State, save_bookmarks
+from proxywatch.store.usage import add_usage
 from proxywatch.tail.batch import Batch
-from proxywatch.times import milliseconds
+from proxywatch.visits.recent import Recent, as_records
+from proxywatch.visits.usage import adds_to_usage, sum_usage
+from proxywatch.visits.visit import VISIT, watched
 
 LIMITS = {
     "model_alerts": "one client raised too many model alerts in a window; the rest were dropped",
@@ -36,26 +36,27 @@ LIMITS = {
 class Findings:
     alerts: list[Alert] = field(default_factory=list)
     scores: list[pl.DataFrame] = field(default_factory=list)  # of the new destinations
+    held: Counter[str] = field(default_factory=Counter)  # hits that raised no alert, by rule
     over_limits: Counter[str] = field(default_factory=Counter)  # by limit
 
 
 class Engine:
-    def __init__(self, state: State, rules: Rules) -> None:
+    def __init__(self, state: State, criteria: Criteria) -> None:
         self.state = state
-        self.rules = rules
+        self.criteria = criteria
         self.proposals_are_stale = True
-        self._memory: tuple[Recent, Intake] | None = None
+        self._in_memory: tuple[Recent, Intake] | None = None
 
-    def use(self, rules: Rules) -> None:
-        self.rules, self.proposals_are_stale = rules, True
-        if self._memory:
-            self._memory = self._memory[0], Intake(self.state, rules)
+    def use(self, criteria: Criteria) -> None:
+        self.criteria, self.proposals_are_stale = criteria, True
+        if self._in_memory:
+            self._in_memory = self._in_memory[0], Intake(self.state, criteria)
 
     def process(self, batch: Batch) -> Findings:
         """After an error nothing has changed, and the same batch can be given again. Call `deliver` next."""
         findings = Findings()
         with self._transaction() as (recent, _):
-            requests = browsing(batch.requests, self.rules)
+            requests = watched(batch.requests, self.criteria.ignored)
             while len(requests):
                 room = recent.open.room_for(requests["start"].to_numpy())
                 self._take(requests.head(room), findings)
@@ -70,46 +71,44 @@ class Engine:
         return findings
 
     def deliver(self) -> None:
-        deliver(self.state, self.rules.config.alert_log)
+        deliver(self.state, self.criteria.config.alert_log)
 
     def propose(self) -> None:
         """Brings the proposals up to date. They are derived from the state, so it doesn't matter how often."""
         with self._transaction() as (recent, _):
-            propose(self.state, self.rules, recent)
+            propose(self.state, self.criteria, recent)
         self.proposals_are_stale = False
 
     @contextmanager
     def _transaction(self) -> Iterator[tuple[Recent, Intake]]:
         try:
             with self.state.transaction():
-                yield self._recall()
+                yield self._loaded()
         except BaseException:
-            self._memory = None  # it is ahead of the state now
+            self._in_memory = None  # it is ahead of the state now
             raise
 
-    def _recall(self) -> tuple[Recent, Intake]:
-        if not self._memory:
+    def _loaded(self) -> tuple[Recent, Intake]:
+        if not self._in_memory:
             recent = Recent(windows.read_recent(self.state), self.state.note("settled", 0))
-            self._memory = recent, Intake(self.state, self.rules)
-        return self._memory
+            self._in_memory = recent, Intake(self.state, self.criteria)
+        return self._in_memory
 
     def _take(self, requests: pl.DataFrame, findings: Findings) -> None:
-        recent, intake = self._recall()
+        recent, intake = self._loaded()
         if not recent.open.number and not len(recent.open.visits):
             self.state.set_note("history_start", requests["time"].to_physical()[0])
         visits, new = intake.take(requests)
-        records = _as_records(visits)
-        flagged = over_threshold(new, self.rules)
-        # The refusal of an unlisted site matters only to the tally of harm, which goes by the proxy's category.
-        noteworthy = records["listed"] | (records["refused"] & visits["proxy_category"].is_not_null().to_numpy())
-        noteworthy[flagged["row"].to_numpy()] = True
-        if noteworthy.any():
-            described = intake.describe(where(visits, pl.Series(noteworthy)))
-            tally_harm(self.state, described)
-            raised = raise_alerts(self.state, self.rules, described, flagged, recent, records)
+        records = as_records(visits)
+        if len(counted := where(visits, adds_to_usage())):
+            add_usage(self.state, *sum_usage(intake.name(counted)))
+        if len(hits := find_hits(visits, new, self.criteria.config.thresholds)):
+            named = hits.with_columns_seq(intake.name(hits[VISIT.names()]))
+            raised = raise_alerts(self.state, self.criteria, named, recent, records)
             records["alerted"][raised.opening_rows] = True
             findings.alerts += raised.alerts
-            findings.over_limits["model_alerts"] += raised.over_limit
+            findings.held += raised.held
+            findings.over_limits["model_alerts"] += raised.held["limit"]
         recent.open.append(records)
         windows.append_recent(self.state, recent.open.number, records.data)
 
@@ -119,38 +118,28 @@ class Engine:
     def _note_rejected_shares(self, batch: Batch) -> None:
         """Keeps, for each source, how many of about its last thousand lines were rejected."""
         shares = self.state.note("rejected_shares", {})
-        for stretch in batch.stretches:
-            lines, rejected = shares.get(stretch.source, (0, 0))
-            kept = min(1.0, max(0, 1000 - stretch.lines) / max(lines, 1))
-            shares[stretch.source] = lines * kept + stretch.lines, rejected * kept + stretch.lines_rejected
+        for stats in batch.chunks_read:
+            lines, rejected = shares.get(stats.source, (0, 0))
+            kept = min(1.0, max(0, 1000 - stats.lines) / max(lines, 1))
+            shares[stats.source] = lines * kept + stats.lines, rejected * kept + stats.lines_rejected
         self.state.set_note("rejected_shares", shares)
 
     def _close_segment(self, findings: Findings) -> None:
-        recent, _ = self._recall()
-        while segment := recent.ripe():
-            findings.over_limits += settle(self.state, self.rules, recent, [segment]).over_limits
+        recent, _ = self._loaded()
+        while segment := recent.next_to_settle():
+            findings.over_limits += settle(self.state, self.criteria, recent, [segment]).over_limits
             recent.mark_settled(segment)
         windows.drop_recent_before(self.state, recent.segments[0].number)
         self.state.set_note("settled", recent.settled)
-        if expire(self.state, recent, milliseconds(self.rules.config.retention)):
-            self._memory = recent, Intake(self.state, self.rules)
+        if expire(self.state, recent, milliseconds(self.criteria.config.retention)):
+            self._in_memory = recent, Intake(self.state, self.criteria)
         recent.start_segment()
-
-
-def _as_records(visits: pl.DataFrame) -> Visits:
-    columns = visits.with_columns_seq(
-        pl.col("downloaded").fill_null(0), client="client_id", site="site_id", alerted=False
-    )
-    records = np.empty(len(visits), VISIT)
-    for name in VISIT.names or ():
-        records[name] = columns[name].to_numpy()
-    return records
 
 
 def _counts(batch: Batch, findings: Findings) -> Counter[str]:
     counts = Counter(alerts=len(findings.alerts), destinations=sum(map(len, findings.scores)), losses=len(batch.losses))
     counts["over_limits"] = findings.over_limits.total()
-    for stretch in batch.stretches:
-        counts["lines_read"] += stretch.lines
-        counts["lines_rejected"] += stretch.lines_rejected
+    for stats in batch.chunks_read:
+        counts["lines_read"] += stats.lines
+        counts["lines_rejected"] += stats.lines_rejected
     return counts

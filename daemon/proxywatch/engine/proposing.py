@@ -1,76 +1,78 @@
-"""Ranks all the evidence, the unsettled past's included, and stores the proposals."""
+"""Takes the recent past through windows and evidence to proposals, and stores each."""
+
+from collections import Counter
+from typing import NamedTuple
 
 import polars as pl
 
-from proxywatch.engine.rules import Rules
-from proxywatch.engine.settling import settle
-from proxywatch.followup.confidence import confidence
-from proxywatch.followup.guards import LAPSE, guards_on_evidence, guards_on_tallies, name_is_blatant, unguarded
-from proxywatch.followup.proposals import as_proposal, is_telling
-from proxywatch.followup.ranking import PAGE_PARTS, sum_up, weigh_visits
-from proxywatch.followup.recent import LARGE_DOWNLOAD, Recent
-from proxywatch.followup.standing import outside_clients
-from proxywatch.followup.targets import target_for
+from proxywatch.base.frames import stacked, where
+from proxywatch.base.times import MINUTE
+from proxywatch.engine.criteria import Criteria
+from proxywatch.names.world import SEARCH_ENGINES
+from proxywatch.proposals.evidence import gather_evidence
+from proxywatch.proposals.guards import (
+    LAPSE,
+)
+from proxywatch.proposals.ranking import make_proposals
+from proxywatch.proposals.triggers import TRIGGER, find_triggers, suspicious
+from proxywatch.proposals.windows import inside_windows
 from proxywatch.store import catalog, windows
+from proxywatch.store.frames import insert
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
+from proxywatch.visits.pages import RETRY_SPAN, is_refused_page, with_hindsight
+from proxywatch.visits.recent import Recent, Segment
+from proxywatch.visits.site_stats import count_sites, in_wide_use, is_seldom_opened
 
-# Proposals down to this are stored, so that a lower threshold takes effect at once.
-_STORED_FROM = 0.2
+
+class Settled(NamedTuple):
+    evidence: pl.DataFrame
+    over_limits: Counter[str]  # by limit
 
 
-def propose(state: State, rules: Rules, recent: Recent) -> None:
+def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segment]) -> Settled:
+    timeline, visits = with_hindsight(recent.around(segments, RETRY_SPAN, criteria.before + MINUTE))
+    wide = in_wide_use(state.note("history_start"))
+
+    suspects = suspicious(visits, catalog.flagged_sites(state))
+    found, windows_over_limit = find_triggers(
+        suspects, catalog.read_sites(state, suspects["site"]).with_columns_seq(wide=wide)
+    )
+    judged = where(visits, visits["is_judged"]).with_row_index("row")
+    starts = judged["start"].to_numpy()
+    earlier = windows.read_triggers(state, int(starts.min()) - criteria.after, int(starts.max()) + criteria.before)
+    triggers = stacked([earlier, found[TRIGGER.names()]])
+    peers = catalog.read_peers(state, triggers["client"])
+    inside = inside_windows(judged, triggers, peers, criteria.before, criteria.after)
+
+    catalog.add_site_stats(state, count_sites(judged, inside["row"], is_refused_page()))
+    catalog.touch_clients(state, where(judged, judged["client"].ne_missing(judged["client"].shift(-1))))
+    ordinary = where(catalog.read_sites(state, inside["site"]), wide | is_seldom_opened())["site"]
+    search_sites = catalog.sites_named(state, SEARCH_ENGINES)
+    evidence, evidence_over_limit = gather_evidence(
+        inside, ordinary.append(search_sites), timeline, visits, search_sites
+    )
+    insert(state, "triggers", where(found[TRIGGER.names()], found["is_judged"]))
+    insert(state, "evidence", evidence.with_columns_seq(provisional=False))
+    return Settled(evidence, Counter(windows=windows_over_limit, window_sites=evidence_over_limit))
+
+
+def propose(state: State, criteria: Criteria, recent: Recent) -> None:
     if (now := recent.now()) is None:
         return
     windows.replace_provisional(state)
     # The unsettled segments are settled on trial, by the same code that will do it for good.
     with state.scratch():
-        provisional = settle(state, rules, recent, recent.unsettled()).evidence
-        evidence = windows.read_evidence(state, now - LAPSE, LARGE_DOWNLOAD, PAGE_PARTS)
+        provisional = settle(state, criteria, recent, recent.unsettled()).evidence
+        evidence = windows.read_evidence(state, now - LAPSE)
         sites = catalog.read_sites(state, evidence["site"])
-        open_windows = windows.count_open_windows(state, now - rules.after, now + rules.after)
+        open_windows = windows.count_open_windows(state, now - criteria.after, now + criteria.after)
     windows.replace_provisional(state, provisional)
 
     history_start = state.note("history_start")
-    ranked = rank(rules, evidence, unguarded(sites, guards_on_tallies(history_start)))
-    likely = ranked.filter(pl.col("confidence") >= min(_STORED_FROM, rules.config.thresholds.proposal))
-    worthwhile = _with_targets(rules, unguarded(likely, guards_on_evidence(history_start)))
-    telling = [target for target, score in worthwhile.select("name", "bpn").iter_rows() if is_telling(score)]
-    reasons = dict(zip(telling, rules.model.name_reasons(_by_name(pl.Series(telling, dtype=pl.String))), strict=True))
-    proposals = [
-        (site["site"], as_proposal(site, reasons.get(site["name"]))) for site in worthwhile.iter_rows(named=True)
-    ]
+    judged_by = criteria.lists, criteria.model, criteria.rejected, criteria.config.thresholds.proposal
+    proposals = make_proposals(evidence, sites, *judged_by, history_start)
     replace_proposals(state, proposals)
     state.set_note("open_windows", open_windows)
     state.set_note("log_time", now)
-    state.set_note("allowlist_digest", rules.lists.allowlist_digest)
-
-
-def rank(rules: Rules, evidence: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
-    summed = sum_up(weigh_visits(evidence.join(sites.select("site", "name"), "site")))
-    summed = summed.join(sites, "site", maintain_order="left")
-    scores = rules.model.score_destinations(_by_name(summed["name"]))
-    ranked = summed.hstack(scores).with_columns(rules.lists.lookalikes(summed["name"]))
-    # The list that led here knows the category better than a name that says little.
-    led_here = rules.lists.match(ranked["lookalike"].fill_null(ranked["trigger"]))["category"]
-    by_name = name_is_blatant() & pl.col("lookalike").is_null()
-    ranked = ranked.with_columns(
-        resembles="category",
-        led_here=led_here,
-        trigger_resembles=rules.model.score_destinations(_by_name(ranked["trigger"]))["category"],
-    )
-    return ranked.with_columns(
-        confidence=confidence(), category=pl.coalesce(pl.when(by_name).then("resembles"), "led_here", "resembles")
-    )
-
-
-def _with_targets(rules: Rules, sites: pl.DataFrame) -> pl.DataFrame:
-    facts = sites.select("name", "hosts", rules.lists.shields(sites["name"]), outside_clients() > 0)
-    targets = pl.Series("target", [target_for(*row) for row in facts.iter_rows()], pl.String)
-    is_free = rules.lists.match(targets)["listed_as"].is_null() & ~rules.lists.shields(targets.fill_null(""))
-    is_rejected = pl.col("target").is_in(rules.rejected) | pl.col("name").is_in(rules.rejected)
-    return sites.with_columns(targets).filter(is_free, pl.col("target").is_not_null(), ~is_rejected)
-
-
-def _by_name(names: pl.Series) -> pl.DataFrame:
-    return names.to_frame("host").with_columns(ip=pl.lit(None, pl.String))
+    state.set_note("allowlist_digest", criteria.lists.allowlist_digest)

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from proxywatch.logs import isanative
-from proxywatch.logs.dialect import Dialect
+from proxywatch.logs.dialects import isa_native
+from proxywatch.logs.dialects.dialect import Dialect
 from proxywatch.logs.options import LogOptions
 
 # Column: what the log lacks if it is always null, and what that costs.
@@ -28,7 +28,7 @@ def advise(requests: pl.DataFrame, dialect: Dialect, options: LogOptions) -> lis
     advice = [f"no {weakness}" for column, weakness in _WEAKNESSES.items() if not requests[column].count()]
     if "mime" not in dialect.fields:
         advice.append(f"no {_NO_TYPES}")
-    if dialect is isanative.NATIVE and "timezone" not in options.model_fields_set:
+    if dialect is isa_native.NATIVE and "timezone" not in options.model_fields_set:
         advice.append("this format has local time, which is read as UTC; set `timezone` for the source")
     if "result" in dialect.fields and "denied" not in requests["outcome"]:
         advice.append("no denials: if a filter blocks by redirecting, set `denied_results` or `block_pages`")

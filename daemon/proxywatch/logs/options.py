@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from proxywatch.addresses import canonical_range
-from proxywatch.logs.fields import missing_essentials, split_names
-from proxywatch.logs.logformat import compile_logformat
+from proxywatch.logs.dialects.isa_fields import missing_essentials, split_names
+from proxywatch.logs.dialects.logformat import compile_logformat
+from proxywatch.names.addresses import canonical_range
 
 Format = Literal["auto", "w3c", "isa-native", "squid", "common", "combined"]
 

@@ -4,24 +4,26 @@ Under a `#Fields` line, every line is W3C. Elsewhere each line is recognised on 
 a change of `logformat` and the result never depends on where a batch ends.
 """
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
-from proxywatch.columns import where
-from proxywatch.logs import fields, isa, isanative, squid, w3c
-from proxywatch.logs.dialect import Dialect
-from proxywatch.logs.headers import by_header, read_headers
+from proxywatch.base.frames import where
+from proxywatch.logs.dialects import isa, isa_fields, isa_native, squid, w3c
+from proxywatch.logs.dialects.dialect import Dialect
+from proxywatch.logs.dialects.w3c import by_header, read_headers
 from proxywatch.logs.lines import split_lines
-from proxywatch.logs.meaning import interpret
+from proxywatch.logs.normalize import normalize
 from proxywatch.logs.options import LogOptions
-from proxywatch.logs.parsed import REJECTED, Memory, Parsed, Setting
+from proxywatch.logs.parsed import REJECTED, Parsed, Parser, ParserState, Setting
 from proxywatch.logs.request import REQUEST
 
 _SQUID = (squid.NATIVE, squid.COMBINED, squid.COMMON)
 _DIALECTS = {
-    "auto": (*_SQUID, isanative.NATIVE, *w3c.HEADERLESS),
+    "auto": (*_SQUID, isa_native.NATIVE, *w3c.HEADERLESS),
     "w3c": w3c.HEADERLESS,
-    "isa-native": (isanative.NATIVE,),
+    "isa-native": (isa_native.NATIVE,),
     "squid": _SQUID,
     "common": (squid.COMMON,),
     "combined": (squid.COMBINED,),
@@ -39,7 +41,7 @@ _SYMPTOMS = {
 
 def parse(data: bytes | memoryview, context: str, options: LogOptions) -> Parsed:
     """Parses whole lines. `context` is "" at the start of a file, and then that of the result before."""
-    before = Memory.from_context(context)
+    before = ParserState.from_context(context)
     lines, settings = read_headers(split_lines(data), before, options)
     results, rejections = [], [_NONE_REJECTED]
     if lines["fault"].count():
@@ -49,7 +51,7 @@ def parse(data: bytes | memoryview, context: str, options: LogOptions) -> Parsed
         for dialect in dialects:
             found = dialect.cut(rest)
             if found.height:
-                results.append(interpret(found, dialect, options))
+                results.append(normalize(found, dialect, options))
                 settings += [Setting(line, "format", dialect.name) for line in _starts_of_runs(found["line"])]
                 rest = _without(rest, found)
             if rest.is_empty():
@@ -65,8 +67,12 @@ def parse(data: bytes | memoryview, context: str, options: LogOptions) -> Parsed
     return Parsed(requests, _in_order(rejections), before, lines["counted"], sorted(settings))
 
 
+def parser_for(options: LogOptions) -> Parser:
+    return partial(parse, options=options)
+
+
 def dialect_in_force(parsed: Parsed, options: LogOptions) -> Dialect | None:
-    dialects, _ = _candidates(parsed.memory.header, options)
+    dialects, _ = _candidates(parsed.state.header, options)
     return next((dialect for dialect in dialects if dialect.name == parsed.format), None)
 
 
@@ -86,10 +92,10 @@ def _candidates(header: str | None, options: LogOptions) -> tuple[tuple[Dialect,
         has_tabs = pl.col("text").str.contains(r"\t.*\t.*\t")
         otherwise = "unrecognised" if options.format == "auto" else "other_format"
         return _DIALECTS[options.format], pl.when(has_tabs).then(pl.lit("no_header")).otherwise(pl.lit(otherwise))
-    names = options.fields if header is None else fields.split_names(header)
-    if fields.is_firewall(names):
+    names = options.fields if header is None else isa_fields.split_names(header)
+    if isa_fields.is_firewall(names):
         return (), pl.lit("not_web")
-    if fields.missing_essentials(names):
+    if isa_fields.missing_essentials(names):
         return (), pl.lit("missing_fields")
     return (w3c.with_fields(names),), pl.lit("field_count")
 

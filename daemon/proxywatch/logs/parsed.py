@@ -1,20 +1,24 @@
 """The result of parsing some lines, and what is remembered for the lines after them."""
 
 import json
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import polars as pl
 
+from proxywatch.logs.rejections import EXPLANATIONS
+
 REJECTED = pl.Schema({"line": pl.UInt32, "reason": pl.String})
 
 
-class Memory(NamedTuple):
+class ParserState(NamedTuple):
     format: str | None = None  # of the last line that had one
     header: str | None = None  # the names on the last #Fields line
     log_date: str | None = None  # from the last #Date line
-    left: str | None = None  # why the file is left alone, if it is no web log
+    skipped: str | None = None  # why the file is left alone, if it is no web log
     started: bool = False  # whether any line has been counted
 
     @classmethod
@@ -22,11 +26,11 @@ class Memory(NamedTuple):
         return cls(*json.loads(context or "[]"))
 
     def to_context(self) -> str:
-        return "" if self == Memory() else json.dumps(self)
+        return "" if self == ParserState() else json.dumps(self)
 
 
 class Setting(NamedTuple):
-    """A line sets one field of the memory."""
+    """A line sets one field of the state."""
 
     line: int
     field: str
@@ -37,7 +41,7 @@ class Setting(NamedTuple):
 class Parsed:
     requests: pl.DataFrame
     rejected: pl.DataFrame
-    _before: Memory
+    _before: ParserState
     _counted: pl.Series  # for each physical line
     _settings: list[Setting]  # in the order of their lines
 
@@ -52,19 +56,19 @@ class Parsed:
 
     @property
     def context(self) -> str:
-        return self.memory.to_context()
+        return self.state.to_context()
 
     @property
     def format(self) -> str | None:
-        return self.memory.format
+        return self.state.format
 
     @property
-    def left(self) -> str | None:
+    def skipped(self) -> str | None:
         """Why the whole file is not a web log."""
-        return self.memory.left
+        return self.state.skipped
 
     @cached_property
-    def memory(self) -> Memory:
+    def state(self) -> ParserState:
         latest: dict[str, Any] = {setting.field: setting.value for setting in self._settings}
         return self._before._replace(**latest, started=self._before.started or self.lines > 0)
 
@@ -84,4 +88,49 @@ class Parsed:
         earlier = [setting for setting in self._settings if setting.line < line_count]
         later = [setting._replace(line=setting.line - line_count) for setting in self._settings[len(earlier) :]]
         first = Parsed(requests[0], rejected[0], self._before, self._counted.head(line_count), earlier)
-        return first, Parsed(requests[1], rejected[1], first.memory, self._counted.slice(line_count), later)
+        return first, Parsed(requests[1], rejected[1], first.state, self._counted.slice(line_count), later)
+
+
+@dataclass
+class FileStats:
+    lines: int = 0
+    requests: int = 0
+    rejected: Counter[str] = field(default_factory=Counter)
+    format: str | None = None
+    skipped: str | None = None
+    _first_rejected: dict[str, int] = field(default_factory=dict)
+    _physical_lines: int = 0
+
+    def add(self, parsed: Parsed) -> None:
+        """Takes the next part of the file."""
+        for reason, count, first in parsed.rejections():
+            self.rejected[reason] += count
+            self._first_rejected.setdefault(reason, self._physical_lines + first + 1)
+        self.lines += parsed.lines
+        self.requests += parsed.requests.height
+        self._physical_lines += parsed.physical_lines
+        self.format, self.skipped = parsed.format, parsed.skipped
+
+    @property
+    def parsed(self) -> int:
+        return self.lines - self.rejected.total()
+
+    @property
+    def nothing_parses(self) -> bool:
+        return self.lines > 0 and self.parsed == 0
+
+    def complaint(self, log: object) -> str:
+        """For a file of which nothing parses."""
+        return f"{log}: no line parses: {'; '.join(self.rejections())}"
+
+    def rejections(self) -> list[str]:
+        """The commonest reason first. The lines themselves are never quoted: they hold URLs."""
+        first = self._first_rejected
+        return [
+            f"{count} rejected, first at line {first[reason]}: {EXPLANATIONS[reason]} ({reason})"
+            for reason, count in sorted(self.rejected.items(), key=lambda item: (-item[1], first[item[0]]))
+        ]
+
+
+# Takes whole lines, and the context that the lines before them skipped: "" at the start of a file.
+Parser = Callable[[bytes | memoryview, str], Parsed]

@@ -10,29 +10,38 @@ Content = pl.Enum(["page", "asset", "other"])
 # The columns that `parse` prints.
 PRINTED = pl.Schema(
     {
-        "time": pl.Datetime("ms", "UTC"),
-        "client": pl.String(),
+        "time": pl.Datetime("ms", "UTC"),  # as logged, which is when the request ended
+        "client": pl.String(),  # its address, or its name where Squid logs those
         "user": pl.String(),
-        "host": pl.String(),
-        "ip": pl.String(),
+        "host": pl.String(),  # the name that was asked for; null for a bare address
+        "ip": pl.String(),  # the server's public address
         "port": pl.Int32(),
         "method": pl.String(),
-        "status": pl.Int64(),
-        "referer_host": pl.String(),
-        "proxy_category": pl.String(),
-        "uploaded": pl.Int64(),
-        "downloaded": pl.Int64(),
+        "status": pl.Int64(),  # HTTP's, or one of ISA's own
+        "referer_host": pl.String(),  # a name or a public address
+        "proxy_category": pl.String(),  # what the proxy's own filter calls the site
+        "uploaded": pl.Int64(),  # bytes
+        "downloaded": pl.Int64(),  # bytes
         "duration_ms": pl.Int64(),
-        "outcome": Outcome,
+        "outcome": Outcome,  # `denied` is what the rest of the code calls refused
     }
 )
 
 REQUEST = pl.Schema(
     {
         **PRINTED,
-        "tunnel": pl.Boolean(),
-        "content": Content,
+        "tunnel": pl.Boolean(),  # a CONNECT, which hides what it carries
+        "content": Content,  # null for a tunnel
         "browser": pl.Boolean(),  # whether the user agent is a browser's
         "line": pl.UInt32(),  # counted from 0 within the bytes parsed
+    }
+)
+
+
+# A request as the engine gets it, in a batch.
+BATCHED = pl.Schema(
+    {
+        **REQUEST,
+        "history": pl.Boolean(),  # it was in the log before the first start, and is learnt from without alerting
     }
 )

@@ -1,17 +1,62 @@
-"""Writes export files, and keeps those that the config names current."""
+"""Turns approvals into entries that spare everything allowlisted, and keeps the export files current."""
 
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import polars as pl
+
+from proxywatch.base.errors import InputError
+from proxywatch.base.files import write_atomically
 from proxywatch.config.schema import Config
-from proxywatch.errors import InputError
-from proxywatch.files import write_atomically
-from proxywatch.review.allowlist import Allowlist
-from proxywatch.review.blocks import Blocks, blocks_for
-from proxywatch.review.formats import Exported, write_out
-from proxywatch.store.decisions import read_decisions
+from proxywatch.lists.lists import Lists
+from proxywatch.names.addresses import is_address
+from proxywatch.names.coverage import covers, with_parents
+from proxywatch.names.hosts import canonical_host
+from proxywatch.review.export_formats import Blocks, Exported, write_out
+from proxywatch.store.decisions import Decision, read_decisions
+
+
+class Allowlist:
+    def __init__(self, lists: Lists) -> None:
+        self._lists = lists
+
+    @classmethod
+    def load(cls, config: Config, decisions: list[Decision]) -> "Allowlist":
+        allowed = [decision.target for decision in decisions if decision.verdict == "allowed"]
+        return cls(Lists.load((), config.allowlists).with_entries({}, allowed))
+
+    def covered(self, names: Iterable[str]) -> set[str]:
+        """Returns those of the names that are allowlisted."""
+        series = pl.Series(list(names), dtype=pl.String)
+        return set(series.filter(self._lists.match(series)["allowlisted"]))
+
+    def shielded(self, names: Iterable[str]) -> set[str]:
+        """Returns those that are allowlisted, or have an allowlisted host under them."""
+        series = pl.Series(list(names), dtype=pl.String)
+        return set(series.filter(self._lists.covers_allowlisted(series)))
+
+
+def blocks_for(decisions: list[Decision], allowlist: Allowlist) -> Blocks:
+    approved = {one.target: one.hosts.split() for one in decisions if one.verdict == "approved"}
+    allowlisted, shielded = allowlist.covered(approved), allowlist.shielded(approved)
+    names = set(approved)
+    notes = {target: f"{target} is approved but is allowlisted, so it is left out" for target in allowlisted}
+    for target in shielded - allowlisted:
+        # Few formats can say "all but this host", so the hosts that are known stand in for the site.
+        names.update(host for host in (f"www.{target}", *approved[target]) if covers(target, host))
+        notes[target] = f"{target} is approved but has an allowlisted host, so only its other known hosts are blocked"
+    # Checked again here, whatever put it in the decisions: a line break in a name would be a line of the export.
+    names = {name for name in names if canonical_host(name) == name}
+    names -= allowlist.covered(names)
+    hosts = allowlist.shielded(names)
+    whole = names - hosts
+    # Squid may refuse to start if it is given a domain and also something under it.
+    outermost = sorted(name for name in whole if whole.isdisjoint(with_parents(name)[1:]))
+    domains = [name for name in outermost if not is_address(name)]
+    return Blocks(domains, sorted(hosts), list(filter(is_address, outermost)), dict(sorted(notes.items())))
 
 
 def current_blocks(config: Config) -> Blocks:

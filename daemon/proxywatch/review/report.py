@@ -6,22 +6,22 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from proxywatch.alerts.alert import SEVERITIES
+from proxywatch.base.times import DAY, HOUR, in_words, milliseconds, to_the_minute
+from proxywatch.base.words import as_confidence, counted, in_bytes, name_client, some_of
 from proxywatch.config.schema import Config
-from proxywatch.review.chart import chart_alerts
-from proxywatch.review.coverage import covers
-from proxywatch.review.pending import pending_proposals
-from proxywatch.review.priority import most_urgent
+from proxywatch.names.coverage import covers
+from proxywatch.names.sites import site_or_address
+from proxywatch.proposals.proposal import Proposal
+from proxywatch.review.proposals import most_important, pending_proposals
 from proxywatch.review.status import read_status
-from proxywatch.review.story import Subject, name_client, tell_stories
+from proxywatch.review.story import Subject, tell_stories
 from proxywatch.review.templates import render
-from proxywatch.sites import site_or_address
-from proxywatch.store import totals
+from proxywatch.store import usage
 from proxywatch.store.decisions import Decision, read_decisions
-from proxywatch.store.proposals import Proposal
-from proxywatch.store.sightings import sightings_of
 from proxywatch.store.state import State, reading
-from proxywatch.times import DAY, HOUR, in_words, milliseconds, to_the_minute
-from proxywatch.units import as_confidence, counted, in_bytes, some_of
+from proxywatch.store.usage import alerts_by_time
+from proxywatch.store.window_visits import window_visits_to
 
 _STORIES_TOLD = 10
 _ROWS_SHOWN = 10
@@ -32,7 +32,7 @@ _LEAST_REFUSALS = 5
 class Download(NamedTuple):
     target: str
     category: str | None
-    standing: str  # listed, approved or proposed
+    status: str  # listed, approved or proposed
     size: float
 
 
@@ -64,15 +64,15 @@ def _span(state: State, period: int) -> tuple[int, int]:
     """The log's clock trails its very last lines, and the logs may not go back a whole period."""
     now = state.note("log_time")
     earliest = (now - period) // HOUR * HOUR
-    times = [now, *totals.span_of_records(state, earliest, now + period)]
+    times = [now, *usage.span_of_records(state, earliest, now + period)]
     return max(earliest, min(state.note("history_start", now), *times) // HOUR * HOUR), max(times)
 
 
 def _findings(state: State, config: Config, since: int, until: int) -> dict[str, Any]:
     pending = pending_proposals(state, config)
-    groups = most_urgent(pending, _STORIES_TOLD)
+    groups = most_important(pending, _STORIES_TOLD)
     subjects = [Subject.of(group[0]) for group in groups]
-    told = {proposal["target"] for group in groups for proposal in group}
+    shown = {proposal.target for group in groups for proposal in group}
     downloads = _downloads(state, since, pending, read_decisions(config.state_dir))
     refused = _refused_clients(state, since)
     return {
@@ -80,7 +80,7 @@ def _findings(state: State, config: Config, since: int, until: int) -> dict[str,
         "until": until,
         "pending": len(pending),
         "proposals": list(zip(groups, tell_stories(state, subjects, 1), strict=True)),
-        "more_proposals": [proposal for proposal in pending if proposal["target"] not in told],
+        "more_proposals": [proposal for proposal in pending if proposal.target not in shown],
         "chart": chart_alerts(state, since, until),
         "day": DAY,
         "downloads": downloads,
@@ -93,18 +93,18 @@ def _findings(state: State, config: Config, since: int, until: int) -> dict[str,
 
 def _downloads(state: State, since: int, pending: list[Proposal], decisions: list[Decision]) -> list[Download]:
     """A listed site's bytes are all counted. Before it is listed, only those in follow-up windows are known."""
-    known = {one["target"]: (one["category"], "proposed") for one in pending}
+    known = {one.target: (one.category, "proposed") for one in pending}
     known |= {one.target: (one.category, "approved") for one in decisions if one.verdict == "approved"}
     sizes: dict[str, float] = defaultdict(float)
     targets_by_site = defaultdict(list)
     for target in sorted(known, key=len):
         targets_by_site[site_or_address(target)].append(target)
-    for sighting in sightings_of(state, targets_by_site):
-        name = sighting.host or sighting.site
-        owner = next((target for target in targets_by_site[sighting.site] if covers(target, name)), None)
-        if owner and sighting.start >= since:
-            sizes[owner] += sighting.downloaded
-    for entry, category, size in totals.served_by_listed(state, since):
+    for visit in window_visits_to(state, targets_by_site):
+        name = visit.host or visit.site
+        owner = next((target for target in targets_by_site[visit.site] if covers(target, name)), None)
+        if owner and visit.start >= since:
+            sizes[owner] += visit.downloaded
+    for entry, category, size in usage.served_by_listed(state, since):
         known.setdefault(entry, (category, "listed"))
         sizes[entry] += size
     downloads = [Download(target, *known[target], size) for target, size in sizes.items() if size > 0]
@@ -114,7 +114,7 @@ def _downloads(state: State, since: int, pending: list[Proposal], decisions: lis
 def _refused_clients(state: State, since: int) -> list[RefusedClient]:
     # A proxy often refuses before it has asked who the user is, so these go by address.
     by_address = defaultdict(list)
-    for refusals in totals.malicious_refusals(state, since):
+    for refusals in usage.malicious_refusals(state, since):
         by_address[refusals.client].append(refusals)
     clients = []
     for address, rows in by_address.items():
@@ -132,3 +132,42 @@ def _pseudonyms() -> Callable[[str], str]:
     """Numbers clients in the order that the page mentions them, which says nothing of who they are."""
     numbers: dict[str, int] = {}
     return lambda who: f"client {numbers.setdefault(who, len(numbers) + 1)}"
+
+
+_MOST_BARS, _MOST_LABELS = 90, 8
+
+
+class Bar(NamedTuple):
+    start: int
+    counts: dict[str, int]  # by severity, the gravest first
+    labelled: bool
+
+
+class Chart(NamedTuple):
+    bars: list[Bar]
+    step: int
+    top: int  # of the axis; even, so that it has a whole middle
+
+    def total(self, severity: str) -> int:
+        return sum(bar.counts[severity] for bar in self.bars)
+
+
+def chart_alerts(state: State, since: int, until: int) -> Chart:
+    step = _round_span((until - since) / _MOST_BARS)
+    first = since // step * step
+    starts = range(first, until + 1, step)
+    between_labels = _round_span(max(step, (until - since) / _MOST_LABELS))
+    between_labels = math.ceil(between_labels / step) * step
+    bars = [Bar(start, dict.fromkeys(SEVERITIES, 0), start % between_labels == 0) for start in starts]
+    for place, severity, count in alerts_by_time(state, since, starts[-1] + step, step):
+        bars[place - first // step].counts[severity] = count
+    return Chart(bars, step, _round_count(max(sum(bar.counts.values()) for bar in bars)))
+
+
+def _round_span(least: float) -> int:
+    return next((hours * HOUR for hours in (1, 2, 3, 6, 12) if hours * HOUR >= least), math.ceil(least / DAY) * DAY)
+
+
+def _round_count(least: int) -> int:
+    unit = 10 ** (len(str(least)) - 1)
+    return int(next(unit * times for times in (2, 4, 6, 8, 10) if unit * times >= least))

@@ -3,14 +3,13 @@
 import time
 from typing import Any
 
+from proxywatch.base.globs import find_files
+from proxywatch.base.times import rfc3339
 from proxywatch.config.schema import Config, Source
-from proxywatch.detect.modelinfo import read_info
-from proxywatch.review.pending import pending_proposals
-from proxywatch.store.bookmarks import read_bookmarks
+from proxywatch.models.file import read_info
+from proxywatch.review.proposals import pending_proposals
 from proxywatch.store.lock import has_writer
-from proxywatch.store.state import reading
-from proxywatch.tail.find import find_files
-from proxywatch.times import rfc3339
+from proxywatch.store.state import read_bookmarks, reading
 
 _COUNTS = ("lines_read", "lines_rejected", "destinations", "alerts", "losses", "over_limits")
 

@@ -10,14 +10,14 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, generate_latest
 
+from proxywatch.base.errors import ProxywatchError
 from proxywatch.config.schema import Endpoint
-from proxywatch.errors import ProxywatchError
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 
 @contextmanager
-def serving(endpoint: Endpoint, registry: CollectorRegistry, ailment: Callable[[], str | None]) -> Iterator[None]:
+def serving(endpoint: Endpoint, registry: CollectorRegistry, health_error: Callable[[], str | None]) -> Iterator[None]:
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
@@ -26,12 +26,12 @@ def serving(endpoint: Endpoint, registry: CollectorRegistry, ailment: Callable[[
             if path == "/metrics":
                 status, body = 200, generate_latest(registry)
             elif path == "/health":
-                status, body = (503, f"{why}\n".encode()) if (why := ailment()) else (200, b"ok\n")
+                status, body = (503, f"{why}\n".encode()) if (why := health_error()) else (200, b"ok\n")
             else:
                 status, body = 404, b"try /metrics or /health\n"
             self.send_response(status)
-            self.send_header("Content-Type", _TEXT)
-            self.send_header("Content-Length", str(len(body)))
+            self.send_header("FileContent-Type", _TEXT)
+            self.send_header("FileContent-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
 

@@ -9,11 +9,13 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCo
 from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from proxywatch.detect.alerts import CAUSES, SEVERITIES
+from proxywatch.alerts.alert import SEVERITIES
+from proxywatch.alerts.causes import CAUSES
+from proxywatch.alerts.holds import HOLDS
 from proxywatch.engine.engine import LIMITS, Findings
-from proxywatch.logs.reasons import REASONS
+from proxywatch.logs.rejections import REASONS
 from proxywatch.tail.batch import Batch
-from proxywatch.tail.look import LOSSES
+from proxywatch.tail.poll import LOSSES
 
 _SCORERS = ("bpn", "detectors")
 _SCORE_BUCKETS = (0.5, 0.9, 0.99, 0.999, 0.9999, float("inf"))
@@ -52,9 +54,12 @@ class Metrics:
         self._lines = self._counter("lines", "Lines read, other than headers and blanks.")
         self._rejected = self._counter("lines_rejected", "Lines that did not parse.", reason=REASONS)
         self._losses = self._counter("losses", "Times that log data was gone for good.", reason=tuple(LOSSES))
-        self._refusals = self._counter("over_limit", "Things refused for being past a limit.", limit=tuple(LIMITS))
+        self._over_limit = self._counter("over_limit", "Things refused for being past a limit.", limit=tuple(LIMITS))
         self._destinations = self._counter("new_destinations", "Destinations seen for the first time.")
-        self._alerts = self._counter("alerts", "Alerts, by their first cause.", cause=CAUSES, severity=SEVERITIES)
+        self._alerts = self._counter(
+            "alerts", "Alerts, by their first cause.", cause=tuple(CAUSES), severity=SEVERITIES
+        )
+        self._held = self._counter("held", "Hits that raised no alert, by the rule that held them.", rule=tuple(HOLDS))
         self.trainings = self._counter("trainings", "Automatic trainings.", result=("written", "refused", "failed"))
 
         self.lag_bytes = self._gauge("lag_bytes", "Bytes of log that are yet to be read.")
@@ -88,16 +93,18 @@ class Metrics:
         return Gauge(f"proxywatch_{name}", meaning, labels, registry=self.registry)
 
     def count(self, batch: Batch, findings: Findings) -> None:
-        for stretch in batch.stretches:
-            self._lines.inc(stretch.lines)
-            if stretch.lines:
+        for stats in batch.chunks_read:
+            self._lines.inc(stats.lines)
+            if stats.lines:
                 self.last_line.set_to_current_time()
-            for reason, (count, _) in stretch.rejected.items():
+            for reason, (count, _) in stats.rejected.items():
                 self._rejected.labels(reason).inc(count)
         for loss in batch.losses:
             self._losses.labels(loss.reason).inc()
         for limit, count in findings.over_limits.items():
-            self._refusals.labels(limit).inc(count)
+            self._over_limit.labels(limit).inc(count)
+        for rule, count in findings.held.items():
+            self._held.labels(rule).inc(count)
         for alert in findings.alerts:
             self._alerts.labels(alert.detected_by[0], alert.severity).inc()
         for scores in findings.scores:

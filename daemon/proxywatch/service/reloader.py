@@ -3,7 +3,6 @@
 Loading happens in a thread, as a large list takes seconds. Each part that fails keeps its last good version.
 """
 
-import glob
 import queue
 import threading
 import time
@@ -11,27 +10,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from proxywatch.background import in_background
+from proxywatch.base.errors import ProxywatchError
+from proxywatch.base.globs import find_files
+from proxywatch.base.threads import in_background
+from proxywatch.base.times import TimeBudget
 from proxywatch.config.load import load_config
 from proxywatch.config.schema import Config
-from proxywatch.detect.clients import IgnoredClients
-from proxywatch.detect.lists import Lists
-from proxywatch.detect.model import Model
-from proxywatch.engine.rules import Rules
-from proxywatch.errors import ProxywatchError
+from proxywatch.engine.criteria import Criteria
+from proxywatch.lists.clients import IgnoredClients
+from proxywatch.lists.lists import Lists
+from proxywatch.models.model import Model
 from proxywatch.store.alert_log import check_writable
 from proxywatch.store.decisions import read_decisions
-from proxywatch.tail.find import find_files
 
 _POLL = 0.5
-# Looking gets one part in this many of the time, however many lists and decisions there are.
-_LOOKING_SHARE = 400
+_CHECKING_SHARE = 1 / 400  # of the time, however many lists and decisions there are
 _NEED_A_RESTART = ("state_dir", "metrics")
 
 
 @dataclass(frozen=True)
 class Reloaded:
-    rules: Rules
+    criteria: Criteria
     parts: list[str]  # those that were loaded
     errors: list[str]  # of all the parts that are failing
     need_restart: list[str]  # keys
@@ -49,20 +48,20 @@ def stamp(config_file: Path, config: Config) -> dict[str, object]:
     except ProxywatchError as error:
         decisions = str(error)
     return {
-        "config": of(Path(glob.escape(str(config_file)))),
+        "config": of(config_file),
         "lists": (of(*config.blocklists), of(*config.allowlists)),
-        "model": of(Path(glob.escape(str(config.model_path)))),
+        "model": of(config.model_path),
         "decisions": decisions,
     }
 
 
 class Reloader:
-    """`loaded` is the stamp from before the rules were loaded."""
+    """`loaded` is the stamp from before the criteria were loaded."""
 
-    def __init__(self, config_file: Path, rules: Rules, loaded: dict[str, object]) -> None:
+    def __init__(self, config_file: Path, criteria: Criteria, loaded: dict[str, object]) -> None:
         self._results: queue.SimpleQueue[Reloaded] = queue.SimpleQueue()
         self._config_file = config_file
-        self._rules = rules
+        self._criteria = criteria
         self._loaded = loaded
         self._errors: dict[str, str] = {}
         self._need_restart: list[str] = []
@@ -83,49 +82,50 @@ class Reloader:
         self._woken.set()
 
     def _watch(self) -> None:
-        previous, pause = self._loaded, _POLL
+        previous, pause, checking = self._loaded, _POLL, TimeBudget(_CHECKING_SHARE)
         while True:
             if forced := self._woken.wait(pause):
                 self._woken.clear()
             if self._stopping:
                 return
             started = time.thread_time()
-            current = stamp(self._config_file, self._rules.config)
-            pause = max(_POLL, _LOOKING_SHARE * (time.thread_time() - started)) if current == previous else _POLL
+            current = stamp(self._config_file, self._criteria.config)
+            checking.spend(now := time.monotonic(), time.thread_time() - started)
+            pause = max(_POLL, checking.due - now) if current == previous else _POLL
             # A file is taken once it has stopped changing, and not while it is half written.
-            settled = {part for part, value in current.items() if value == previous[part] != self._loaded[part]}
-            if forced or settled:
-                self._reload(current, set(current) if forced else settled)
+            stable = {part for part, value in current.items() if value == previous[part] != self._loaded[part]}
+            if forced or stable:
+                self._reload(current, set(current) if forced else stable)
             previous = current
 
     def _reload(self, current: dict[str, object], due: set[str]) -> None:
-        loaders: dict[str, Callable[[Rules], Rules]] = {
+        loaders: dict[str, Callable[[Criteria], Criteria]] = {
             "config": self._with_config,
-            "lists": lambda rules: replace(
-                rules, listed_in_files=Lists.load(rules.config.blocklists, rules.config.allowlists)
+            "lists": lambda criteria: replace(
+                criteria, listed_in_files=Lists.load(criteria.config.blocklists, criteria.config.allowlists)
             ),
-            "model": lambda rules: replace(rules, model=Model.for_path(rules.config.model_path)),
-            "decisions": lambda rules: replace(rules, decisions=read_decisions(rules.config.state_dir)),
+            "model": lambda criteria: replace(criteria, model=Model.for_path(criteria.config.model_path)),
+            "decisions": lambda criteria: replace(criteria, decisions=read_decisions(criteria.config.state_dir)),
         }
         parts = []
         for part, load in loaders.items():
             if part in due:
                 self._loaded = self._loaded | {part: current[part]}
                 try:
-                    self._rules = load(self._rules)
+                    self._criteria = load(self._criteria)
                     self._errors.pop(part, None)
                     parts.append(part)
                 except ProxywatchError as error:
                     self._errors[part] = str(error)
                 if part == "config":  # it may name other files now
-                    current = stamp(self._config_file, self._rules.config)
+                    current = stamp(self._config_file, self._criteria.config)
                     due = due | {other for other in current if current[other] != self._loaded[other]}
-        self._results.put(Reloaded(self._rules, parts, list(self._errors.values()), self._need_restart))
+        self._results.put(Reloaded(self._criteria, parts, list(self._errors.values()), self._need_restart))
 
-    def _with_config(self, rules: Rules) -> Rules:
+    def _with_config(self, criteria: Criteria) -> Criteria:
         config = load_config(self._config_file)
-        if config.alert_log != rules.config.alert_log:
+        if config.alert_log != criteria.config.alert_log:
             check_writable(config.alert_log)
-        fixed = {key: getattr(rules.config, key) for key in _NEED_A_RESTART}
+        fixed = {key: getattr(criteria.config, key) for key in _NEED_A_RESTART}
         self._need_restart = [key for key, value in fixed.items() if getattr(config, key) != value]
-        return replace(rules, config=config.model_copy(update=fixed), ignored=IgnoredClients(config.ignore_clients))
+        return replace(criteria, config=config.model_copy(update=fixed), ignored=IgnoredClients(config.ignore_clients))

@@ -1,36 +1,69 @@
-"""Replays finished files."""
+"""Runs the engine over finished files."""
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from proxywatch.base.errors import InputError
 from proxywatch.config.schema import Config
-from proxywatch.errors import InputError
-from proxywatch.service.readahead import ReadAhead
-from proxywatch.store.bookmarks import read_bookmarks
+from proxywatch.engine.criteria import Criteria
+from proxywatch.engine.engine import Engine
+from proxywatch.logs.parse import parser_for
+from proxywatch.review.proposals import pending_proposals
+from proxywatch.service.exports import keep_exports_current
+from proxywatch.service.log import InputLog, log_criteria
+from proxywatch.store.alert_log import check_writable
 from proxywatch.store.lock import sole_writer
-from proxywatch.store.state import State
-from proxywatch.tail.backlog import Backlog
-from proxywatch.tail.feed import Feed
-from proxywatch.tail.shelf import Shelf
-
-if TYPE_CHECKING:
-    from proxywatch.service.draining import Replayed
+from proxywatch.store.state import State, read_bookmarks
+from proxywatch.tail.bookmarks import Bookmarks
+from proxywatch.tail.feed import Feed, ReadAhead
+from proxywatch.tail.finished import Backlog
 
 
-def replay(config: Config, logs: list[Path], on_progress: Callable[[int], None] = lambda _: None) -> "Replayed":
+@dataclass
+class Replayed:
+    lines: int = 0
+    rejected: int = 0
+    alerts: int = 0
+    proposals: int = 0
+
+
+def _drain(config: Config, state: State, ahead: ReadAhead, on_progress: Callable[[int], None]) -> Replayed:
+    engine, result, input_log = Engine(state, Criteria.load(config)), Replayed(), InputLog()
+    log_criteria(engine.criteria)
+    check_writable(config.alert_log)
+    keep_exports_current(engine.criteria)
+    engine.deliver()
+    try:
+        while not ahead.finished:
+            if batch := ahead.next(timeout=0.01):
+                findings = engine.process(batch)
+                engine.deliver()
+                input_log.batch(batch, findings)
+                result.alerts += len(findings.alerts)
+                result.lines += sum(stats.lines for stats in batch.chunks_read)
+                result.rejected += sum(stats.lines_rejected for stats in batch.chunks_read)
+                on_progress(ahead.lag())
+                del batch  # or it stays in memory beside the next
+    except InputError:
+        engine.propose()  # for the files that could be read
+        raise
+    engine.propose()
+    result.proposals = len(pending_proposals(state, config))
+    return result
+
+
+def replay(config: Config, logs: list[Path], on_progress: Callable[[int], None] = lambda _: None) -> Replayed:
     """`on_progress` is told how many bytes are left."""
     with sole_writer(config.state_dir), closing(State(config.state_dir, write=True)) as state:
-        shelf = Shelf(read_bookmarks(state))
-        backlog = Backlog({log: config.options_for(log) for log in logs}, shelf)
-        ahead = ReadAhead(Feed([backlog], shelf), follow=False)
+        bookmarks = Bookmarks(read_bookmarks(state))
+        backlog = Backlog({log: parser_for(config.options_for(log)) for log in logs}, bookmarks)
+        ahead = ReadAhead(Feed([backlog], bookmarks), follow=False)
         try:
-            from proxywatch.service.draining import drain  # the engine loads while the first lines are parsed
-
-            result = drain(config, state, ahead, on_progress)
+            result = _drain(config, state, ahead, on_progress)
         finally:
             ahead.stop(timeout=5)
-    if failures := [tally.complaint(log) for log, tally in backlog.tallies.items() if tally.nothing_parses]:
+    if failures := [stats.complaint(log) for log, stats in backlog.file_stats.items() if stats.nothing_parses]:
         raise InputError("\n".join(failures))
     return result

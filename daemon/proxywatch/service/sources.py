@@ -1,42 +1,42 @@
 """The configured sources while they are being followed."""
 
-from proxywatch.background import in_background
+from proxywatch.base.globs import fixed_folder
+from proxywatch.base.threads import in_background
 from proxywatch.config.schema import Source
-from proxywatch.service.readahead import ReadAhead
-from proxywatch.store.bookmarks import read_bookmarks
-from proxywatch.store.state import State
+from proxywatch.logs.parse import parser_for
+from proxywatch.store.state import State, read_bookmarks
 from proxywatch.tail.batch import Batch
-from proxywatch.tail.doorbell import Doorbell
-from proxywatch.tail.feed import Feed
-from proxywatch.tail.find import fixed_folder
+from proxywatch.tail.bookmarks import Bookmarks
+from proxywatch.tail.feed import Feed, ReadAhead
 from proxywatch.tail.follower import Follower
-from proxywatch.tail.shelf import Shelf
+from proxywatch.tail.watcher import FolderWatcher
 
 _PATIENCE = 2.0
 
 
 class Sources:
     def __init__(self, sources: list[Source], state: State) -> None:
-        bookmarks = read_bookmarks(state)
-        shelf = Shelf(bookmarks)
+        bookmarks = Bookmarks(read_bookmarks(state))
         with state.explained():
             history = state.note("history")
         # Putting right a path that never gave a line must not alert on all of the past.
-        is_corrected = not bookmarks and not any(str(source.path) in (history or {}) for source in sources)
+        is_corrected = not bookmarks.restored and not any(str(source.path) in (history or {}) for source in sources)
         self.is_first_start = history is None or is_corrected
         if self.is_first_start:
             history = {str(source.path): None for source in sources}
             with state.transaction():
                 state.set_note("history", history)
         distinct = {source.path: source for source in reversed(sources)}
-        self._followers = [Follower(path, one, shelf, history.get(str(path), {})) for path, one in distinct.items()]
-        self._doorbells = [
-            Doorbell(fixed_folder(path), follower.scan_soon)
+        self._followers = [
+            Follower(path, parser_for(one), bookmarks, history.get(str(path), {})) for path, one in distinct.items()
+        ]
+        self._watchers = [
+            FolderWatcher(fixed_folder(path), follower.scan_soon)
             for path, follower in zip(distinct, self._followers, strict=True)
         ]
-        for doorbell in self._doorbells:
-            in_background(doorbell.start)  # a dead mount would hang it
-        self._feed = Feed(self._followers, shelf, _PATIENCE)
+        for watcher in self._watchers:
+            in_background(watcher.start)  # a dead mount would hang it
+        self._feed = Feed(self._followers, bookmarks, _PATIENCE)
         self._ahead = ReadAhead(self._feed, follow=True)
 
     def next(self, timeout: float) -> Batch | None:
@@ -52,6 +52,6 @@ class Sources:
         return {path: size for follower in self._followers for path, size in follower.fully_read().items()}
 
     def stop(self) -> None:
-        for doorbell in self._doorbells:
-            doorbell.stop()
+        for watcher in self._watchers:
+            watcher.stop()
         self._ahead.stop(timeout=0.5)

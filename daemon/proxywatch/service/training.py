@@ -6,15 +6,15 @@ import sys
 import time
 from concurrent.futures import Future
 from pathlib import Path
+from typing import NamedTuple
 
-from proxywatch.background import in_background
-from proxywatch.detect.modelinfo import read_info
+from proxywatch.base.errors import ProxywatchError
+from proxywatch.base.threads import in_background
+from proxywatch.base.times import SECOND, in_words
 from proxywatch.engine.engine import Engine
-from proxywatch.errors import ProxywatchError
-from proxywatch.service.journal import log
+from proxywatch.models.file import read_info
+from proxywatch.service.log import log
 from proxywatch.service.metrics import Metrics
-from proxywatch.service.schedule import Attempts, has_enough_history, is_due
-from proxywatch.times import SECOND, in_words
 
 _LOOK_EVERY = 2.0
 _TIME_LIMIT = 12 * 3600
@@ -27,7 +27,7 @@ class _Child:
         self.started = time.monotonic()
         words = ["train", "--config", str(config_file), "--out", str(model)]
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "proxywatch.service.tethered", *words],
+            [sys.executable, "-P", "-m", "proxywatch.service.train_process", *words],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -58,7 +58,7 @@ class SelfTraining:
         self._child: _Child | None = None
 
     def attend(self) -> None:
-        now, settings = time.monotonic(), self._engine.rules.config.training
+        now, settings = time.monotonic(), self._engine.criteria.config.training
         if self._child and self._child.ending.done():
             self._conclude(self._child)
             self._child = None
@@ -77,11 +77,11 @@ class SelfTraining:
 
     def _claim_turn(self) -> bool:
         """An attempt is on disk before it begins, so that a daemon which keeps restarting doesn't keep training."""
-        state, rules, now = self._engine.state, self._engine.rules, time.time()
-        trained_at = rules.model.trained_at.timestamp() if rules.model.trained_at else None
+        state, criteria, now = self._engine.state, self._engine.criteria, time.time()
+        trained_at = criteria.model.trained_at.timestamp() if criteria.model.trained_at else None
         with state.explained():
             attempts = Attempts(*state.note("training", ()))
-            if not is_due(now, trained_at, rules.config.training.every.total_seconds(), attempts):
+            if not is_due(now, trained_at, criteria.config.training.every.total_seconds(), attempts):
                 return False
             log_seconds = (state.note("log_time", 0) - state.note("history_start", 0)) / SECOND
             if not has_enough_history(log_seconds, state.counts().get("destinations", 0)):
@@ -93,7 +93,7 @@ class SelfTraining:
 
     def _begin(self) -> None:
         try:
-            self._child = _Child(self._config_file, self._engine.rules.config.model_path)
+            self._child = _Child(self._config_file, self._engine.criteria.config.model_path)
         except OSError as error:
             self._report_setback("failed", [f"cannot start a process: {error.strerror}"])
         else:
@@ -125,3 +125,35 @@ def _complaint(said: list[str]) -> list[str]:
     """Returns the command's error message, or else the last line of a crash."""
     starts = [place for place, line in enumerate(said) if line.startswith("proxywatch: ")]
     return said[starts[0] : starts[0] + _LINES_LOGGED] if starts else said[-1:]
+
+
+# A model of less than a day's traffic would find the rest of the day odd.
+_LEAST_LOG_SECONDS = 86_400
+_LEAST_DESTINATIONS = 1000
+_FIRST_RETRY = 3600
+_LONGEST_RETRY = 86_400
+
+
+class Attempts(NamedTuple):
+    """Trainings begun since the model in force was written. One that a crash cut short counts too."""
+
+    made: int = 0
+    last_at: float = 0.0
+    to_replace: float | None = None  # when that model was trained
+
+    def plus_one(self, now: float, trained_at: float | None) -> "Attempts":
+        return Attempts(self.made + 1 if trained_at == self.to_replace else 1, now, trained_at)
+
+    @property
+    def pause(self) -> int:
+        return min(_FIRST_RETRY << (self.made - 1), _LONGEST_RETRY) if self.made else 0
+
+
+def has_enough_history(log_seconds: float, destinations: int) -> bool:
+    return log_seconds >= _LEAST_LOG_SECONDS and destinations >= _LEAST_DESTINATIONS
+
+
+def is_due(now: float, trained_at: float | None, every: float, attempts: Attempts) -> bool:
+    """A time far ahead is from a clock that was wrong, and must not put training off until then."""
+    is_stale = trained_at is None or abs(now - trained_at) >= every
+    return is_stale and abs(now - attempts.last_at) >= attempts.pause

@@ -4,20 +4,25 @@ import errno
 import os
 from pathlib import Path
 
-from proxywatch.errors import InputError
-from proxywatch.files import create_private, make_folder
+from proxywatch.base.errors import InputError
+from proxywatch.base.files import create_private, make_folder
+from proxywatch.store.alerts import Cursor
 from proxywatch.store.database import CannotWriteError
 from proxywatch.store.state import State
+
+CONSUMER = "alert log"
 
 
 def deliver(state: State, alert_log: Path) -> None:
     """The log is opened afresh each time, so it can be rotated with no signal."""
+    cursor = Cursor(state, CONSUMER)
     with state.explained():
-        pending = state.sql.execute("SELECT line FROM undelivered ORDER BY rowid").fetchall()
+        pending = cursor.ahead()
     if pending:
-        append_once(alert_log, "".join(f"{line}\n" for (line,) in pending).encode())
+        append_once(alert_log, "".join(f"{line}\n" for _, line in pending).encode())
         with state.transaction(), state.shredding():
-            state.sql.execute("DELETE FROM undelivered")
+            state.sql.execute("DELETE FROM alerts WHERE expired AND number > ?", (cursor.number,))
+            cursor.move_to(pending[-1][0])
 
 
 def check_writable(path: Path) -> None:

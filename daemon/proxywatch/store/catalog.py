@@ -1,27 +1,16 @@
 """The clients, sites and destinations that have been seen, each under an id."""
 
+from typing import NamedTuple
+
 import polars as pl
 
-from proxywatch.columns import where
-from proxywatch.store.frames import EACH, ROWS, as_json, execute_over, insert_numbered, look_up, query
-from proxywatch.store.state import State
+from proxywatch.base.frames import where
+from proxywatch.base.times import FOREVER
+from proxywatch.store.frames import ROWS, execute_over, insert_numbered, look_up, query
+from proxywatch.store.state import EACH, State, as_json
+from proxywatch.visits.site_stats import SITE_STATS
 
 _ID = {"id": pl.UInt32}
-SITE = pl.Schema(
-    {
-        "site": pl.UInt32,
-        "name": pl.String,
-        "first_seen": pl.Int64,
-        "flagged_at": pl.Int64,
-        "refused_at": pl.Int64,
-        "requests": pl.Int64,
-        "opened": pl.Int64,
-        "refused": pl.Int64,
-        "inside": pl.Int64,
-        "outside_clients": pl.Int64,
-        "early_clients": pl.Int64,
-    }
-)
 
 
 def client_ids(state: State, clients: pl.DataFrame) -> pl.Series:
@@ -45,6 +34,7 @@ def _with_new(state: State, table: str, rows: pl.DataFrame, ids: pl.Series) -> p
 
 
 def touch_clients(state: State, latest: pl.DataFrame) -> None:
+    """Takes each client's last visit."""
     sql = f"UPDATE clients SET last_seen = max(last_seen, column2) FROM ({ROWS}) WHERE id = column1"
     execute_over(state, sql, latest["client", "start"])
 
@@ -64,8 +54,13 @@ def scores_of(state: State, destination: int) -> tuple[float | None, float | Non
 
 
 def read_sites(state: State, ids: pl.Series) -> pl.DataFrame:
-    columns = ", ".join(["id", *SITE.names()[1:]])
-    return query(state, f"SELECT {columns} FROM sites WHERE id IN {EACH} ORDER BY id", [as_json(ids.unique())], SITE)
+    columns = ", ".join(["id", *SITE_STATS.names()[1:]])
+    return query(
+        state,
+        f"SELECT {columns} FROM sites WHERE id IN {EACH} ORDER BY id",
+        [as_json(ids.unique().to_list())],
+        SITE_STATS,
+    )
 
 
 def sites_named(state: State, globs: tuple[str, ...]) -> pl.Series:
@@ -81,9 +76,9 @@ def flag_site(state: State, site: int, start: int) -> None:
     state.sql.execute("UPDATE sites SET flagged_at = ? WHERE id = ? AND flagged_at IS NULL", (start, site))
 
 
-def add_tallies(state: State, tallies: pl.DataFrame) -> None:
-    """A time of 0 stands for none."""
-    named = ", ".join(f"column{place} AS {name}" for place, name in enumerate(tallies.columns, 1))
+def add_site_stats(state: State, counts: pl.DataFrame) -> None:
+    """Takes what `count_sites` gives."""
+    named = ", ".join(f"column{place} AS {name}" for place, name in enumerate(counts.columns, 1))
     sql = f"""
         UPDATE OR ROLLBACK sites AS old SET
             requests = old.requests + new.requests, opened = old.opened + new.opened,
@@ -91,10 +86,10 @@ def add_tallies(state: State, tallies: pl.DataFrame) -> None:
             first_seen = coalesce(old.first_seen, new.first_seen), last_seen = max(old.last_seen, new.last_seen),
             outside_clients = old.outside_clients | new.outside_clients,
             early_clients = old.early_clients | iif(old.suspected_at IS NULL, new.early_clients, 0),
-            suspected_at = coalesce(old.suspected_at, nullif(new.suspected_at, 0)),
+            suspected_at = coalesce(old.suspected_at, nullif(new.suspected_at, {FOREVER})),
             refused_at = max(old.refused_at, new.refused_at)
         FROM (SELECT {named} FROM ({ROWS})) AS new WHERE old.id = new.site"""
-    execute_over(state, sql, tallies)
+    execute_over(state, sql, counts)
 
 
 def read_peers(state: State, clients: pl.Series) -> pl.DataFrame:
@@ -103,3 +98,38 @@ def read_peers(state: State, clients: pl.Series) -> pl.DataFrame:
         SELECT one.id, other.id FROM clients one JOIN clients other USING (address)
         WHERE one.id IN {EACH} AND (one.id = other.id OR '' IN (one.user, other.user))"""
     return query(state, sql, [as_json(clients.unique())], {"client": pl.UInt32, "peer": pl.UInt32})
+
+
+_FIRST_REQUEST = {"start": pl.Int64, "host": pl.String, "ip": pl.String, "detectors": pl.Float64}
+
+
+def latest_first_requests(state: State, most: int) -> pl.DataFrame:
+    sql = """
+        SELECT first_seen, nullif(host, ''), nullif(ip, ''), detectors FROM destinations one
+        WHERE allowed AND (
+            host = '' OR NOT EXISTS (SELECT 1 FROM destinations WHERE host = one.host AND allowed AND id < one.id)
+        )
+        ORDER BY id DESC LIMIT ?"""
+    return query(state, sql, (most,), _FIRST_REQUEST)
+
+
+class Destination(NamedTuple):
+    host: str  # '' for none, as is `ip`
+    ip: str
+    allowed: bool
+    first_seen: int
+    bpn: float | None
+    detectors: float | None
+
+
+def site_id(state: State, name: str) -> int | None:
+    row = state.sql.execute("SELECT id FROM sites WHERE name = ?", (name,)).fetchone()
+    return int(row[0]) if row else None
+
+
+def destinations_of(state: State, name: str) -> list[Destination]:
+    """Returns those at this address, or at or under this host, the earliest first."""
+    sql = """
+        SELECT host, ip, allowed, first_seen, bpn, detectors FROM destinations
+        WHERE host = ?1 OR ip = ?1 OR (instr(host, ?1) AND host GLOB '*.' || ?1) ORDER BY first_seen"""
+    return [Destination(*row) for row in state.sql.execute(sql, (name,))]

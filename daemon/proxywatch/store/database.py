@@ -1,14 +1,14 @@
-"""Opens the SQLite files of a state: creating them whole, refusing damaged or newer ones, and naming what is wrong."""
+"""Opens the SQLite files of a state: creates them whole, migrates older ones, and names what is wrong with others."""
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from proxywatch.errors import ProxywatchError
-from proxywatch.files import create_private, make_folder
+from proxywatch.base.errors import ProxywatchError
+from proxywatch.base.files import create_private, make_folder
 
 _CHECKED_WHOLE_UP_TO = 512 << 20  # past this a check would delay the start by many seconds
 _WRITING = """
@@ -22,17 +22,24 @@ class CannotWriteError(ProxywatchError):
     """The disk is full or failing. Nothing was changed, so the same work can be tried again."""
 
 
+Migration = Callable[[sqlite3.Connection], None]
+
+
 @dataclass(frozen=True)
-class Format:
+class DatabaseFormat:
     file_name: str
-    version: int
     schema: str
+    migrations: tuple[Migration, ...]  # the first takes version 1 to 2, and so on
     journal: str
     if_damaged: str  # what the admin should do
 
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
+
 
 class Database:
-    def __init__(self, folder: Path, format: Format, write: bool) -> None:
+    def __init__(self, folder: Path, format: DatabaseFormat, write: bool) -> None:
         self.path = folder / format.file_name
         self._format = format
         with self.explained():
@@ -41,14 +48,31 @@ class Database:
             # Checked over a read-only connection, since closing any other kind writes to the file.
             self.sql = self._connect("ro")
             try:
-                self._check(thoroughly=write)
+                is_old = self._check(thoroughly=write) < format.version
+                if write:
+                    self._switch_to(self._connect("rw"))
+                    self.sql.executescript(_WRITING)
+                elif is_old:
+                    # An older daemon may still be writing the file, so a reader migrates a temporary copy.
+                    self.sql.backup(copy := sqlite3.connect("", isolation_level=None))
+                    self._switch_to(copy)
+                if is_old:
+                    self._migrate()
             except BaseException:
                 self.sql.close()
                 raise
-            if write:
-                self.sql.close()
-                self.sql = self._connect("rw")
-                self.sql.executescript(_WRITING)
+
+    def _switch_to(self, connection: sqlite3.Connection) -> None:
+        self.sql.close()
+        self.sql = connection
+
+    def _migrate(self) -> None:
+        """All steps and the new version commit together, so a kill leaves the old file as it was."""
+        with self.transaction(), self.shredding():
+            (version,) = self.sql.execute("PRAGMA user_version").fetchone()
+            for migration in self._format.migrations[version - 1 :]:
+                migration(self.sql)
+            self.sql.execute(f"PRAGMA user_version = {self._format.version}")
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         return sqlite3.connect(
@@ -72,7 +96,8 @@ class Database:
         finally:
             draft.unlink(missing_ok=True)
 
-    def _check(self, thoroughly: bool) -> None:
+    def _check(self, thoroughly: bool) -> int:
+        """Returns the version."""
         size = self.path.stat().st_size
         # SQLite would take an empty file for a new database, and discard its journal.
         version = self.sql.execute("PRAGMA user_version").fetchone()[0] if size else 0
@@ -89,6 +114,7 @@ class Database:
             and self.sql.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok"
         ):
             raise self._damaged("it fails SQLite's check")
+        return int(version)
 
     def _damaged(self, cause: object) -> ProxywatchError:
         return ProxywatchError(f"{self.path} is damaged ({cause}) and was left as it is. {self._format.if_damaged}")

@@ -9,16 +9,16 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Literal
 
-from proxywatch.store.database import Database, Format
+from proxywatch.store.database import Database, DatabaseFormat
 
-FORMAT = Format(
+FORMAT = DatabaseFormat(
     "decisions.db",
-    version=1,
     schema="""
         CREATE TABLE decisions (  -- only ever added to
             id INTEGER PRIMARY KEY, target TEXT NOT NULL, verdict TEXT NOT NULL, category TEXT,
             who TEXT NOT NULL, at REAL NOT NULL, why TEXT, until REAL, hosts TEXT NOT NULL, grounds TEXT
         )""",
+    migrations=(),
     journal="DELETE",
     if_damaged="It holds your approvals and rejections: restore it from a backup, or try `sqlite3 FILE .recover`.",
 )

@@ -1,7 +1,7 @@
 """Moves rows between SQLite and polars."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,17 +12,11 @@ from proxywatch.store.state import State
 
 Schema = Mapping[str, pl.DataType | DataTypeClass]
 
-# For `WHERE id IN {EACH}`, with `as_json(values)` as its parameter: one statement however many values there are.
-EACH = "(SELECT value FROM json_each(?))"
 # Where `execute_over` puts the rows of a frame. SQLite calls their columns column1, column2 and so on.
 ROWS = "VALUES (...)"
 # A statement for many rows is up to twice as fast as one for each. With few sizes, it stays compiled.
 _ROWS_AT_ONCE = (128, 16, 1)
 _ROWS_IN_MEMORY = 8192
-
-
-def as_json(values: Iterable[Any] | pl.Series) -> str:
-    return json.dumps(values.to_list() if isinstance(values, pl.Series) else list(values))
 
 
 def query(state: State, sql: str, parameters: Sequence[Any], schema: Schema) -> pl.DataFrame:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from proxywatch.errors import ProxywatchError
-from proxywatch.files import create_private, make_folder
+from proxywatch.base.errors import ProxywatchError
+from proxywatch.base.files import create_private, make_folder
 
 
 @contextmanager

@@ -4,17 +4,19 @@ import time
 
 import numpy as np
 
-from proxywatch.followup.recent import Recent
-from proxywatch.store.frames import EACH, as_json
-from proxywatch.store.state import State
-from proxywatch.times import DAY, FOREVER
+from proxywatch.base.times import DAY, FOREVER
+from proxywatch.store.alert_log import CONSUMER
+from proxywatch.store.alerts import Cursor
+from proxywatch.store.state import EACH, State, as_json
+from proxywatch.visits.recent import Recent
 
 # A proxy whose clock is ahead must not wipe what has been learnt, so this is the one place that asks the real time.
 _IMPLAUSIBLY_AHEAD = 400 * DAY
 
 _DATED_BY = {
     "destinations": "first_seen",
-    **dict.fromkeys(("triggers", "evidence", "alerts"), "start"),
+    **dict.fromkeys(("triggers", "evidence"), "start"),
+    "held": "day",
     **dict.fromkeys(("served", "malicious"), "hour"),
 }
 
@@ -29,7 +31,7 @@ def expire(state: State, recent: Recent, retention: int) -> bool:
         return False
     state.set_note("expired_before", cutoff)
 
-    # Tallies reach `last_seen` only when a segment settles, so the visits in hand vouch for their own.
+    # Visits reach `last_seen` only when a segment settles, so the visits in hand vouch for their own.
     in_use = recent.between(cutoff, FOREVER)
     clients, sites = (as_json(np.unique(in_use[column]).tolist()) for column in ("client", "site"))
     with state.shredding():
@@ -37,4 +39,7 @@ def expire(state: State, recent: Recent, retention: int) -> bool:
             state.sql.execute(f"DELETE FROM {table} WHERE last_seen < ? AND id NOT IN {EACH}", (cutoff, kept))
         for table, column in _DATED_BY.items():
             state.sql.execute(f"DELETE FROM {table} WHERE {column} < ?", (cutoff,))
+        delivered = Cursor(state, CONSUMER).number
+        state.sql.execute("DELETE FROM alerts WHERE start < ? AND number <= ?", (cutoff, delivered))
+        state.sql.execute("UPDATE alerts SET expired = 1 WHERE start < ? AND number > ?", (cutoff, delivered))
     return True

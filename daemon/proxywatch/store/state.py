@@ -1,16 +1,16 @@
 """The state's schema, and the small values kept in it. Times are milliseconds since 1970, as logged."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from proxywatch.store.database import Database, Format
+from proxywatch.store.database import Database, DatabaseFormat
+from proxywatch.store.migrations import state_1_to_2
 
-FORMAT = Format(
+FORMAT = DatabaseFormat(
     "state.db",
-    version=1,
     schema="""
         CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- JSON
         CREATE TABLE counts (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
@@ -37,9 +37,16 @@ FORMAT = Format(
 
         CREATE TABLE alerts (
             number INTEGER PRIMARY KEY AUTOINCREMENT, start INTEGER NOT NULL, client TEXT NOT NULL, user TEXT,
-            site TEXT NOT NULL, severity TEXT NOT NULL, listed INTEGER NOT NULL, line TEXT NOT NULL
+            site TEXT NOT NULL, severity TEXT NOT NULL, listed INTEGER NOT NULL, line TEXT NOT NULL,
+            expired INTEGER NOT NULL DEFAULT 0  -- and kept only until the alert log has it
         );
-        CREATE TABLE undelivered (line TEXT NOT NULL);  -- alerts that the alert log may lack, in the order of rowid
+        CREATE TABLE cursors (  -- the last alert that each consumer has taken
+            consumer TEXT PRIMARY KEY, number INTEGER NOT NULL
+        ) WITHOUT ROWID;
+        CREATE TABLE held (  -- hits that raised no alert, in the day that starts at `day`; '' for no user
+            site TEXT, name TEXT, day INTEGER, rule TEXT, client TEXT, user TEXT, times INTEGER NOT NULL,
+            PRIMARY KEY (site, name, day, rule, client, user)
+        ) WITHOUT ROWID;
         CREATE INDEX alerts_by_site ON alerts (site, start);
         CREATE INDEX model_alerts ON alerts (client, start) WHERE NOT listed;
 
@@ -53,24 +60,35 @@ FORMAT = Format(
 
         CREATE TABLE recent (segment INTEGER NOT NULL, visits BLOB NOT NULL);  -- in the order of rowid
         CREATE TABLE triggers (
-            client INTEGER NOT NULL, site INTEGER NOT NULL, start INTEGER NOT NULL, cause TEXT NOT NULL
+            client INTEGER NOT NULL, site INTEGER NOT NULL, start INTEGER NOT NULL, trigger_type TEXT NOT NULL
         );
         CREATE INDEX triggers_by_time ON triggers (start);
         CREATE TABLE evidence (  -- one site in one window
-            client INTEGER NOT NULL, trigger_site INTEGER NOT NULL, trigger_start INTEGER NOT NULL, cause TEXT NOT NULL,
+            client INTEGER NOT NULL, trigger_site INTEGER NOT NULL, trigger_start INTEGER NOT NULL,
+            trigger_type TEXT NOT NULL,
             site INTEGER NOT NULL, destination INTEGER NOT NULL, start INTEGER NOT NULL, last INTEGER NOT NULL,
             requests INTEGER NOT NULL, downloaded INTEGER NOT NULL, opened INTEGER NOT NULL, inferred INTEGER NOT NULL,
             pause INTEGER NOT NULL, parts INTEGER NOT NULL, searched_at INTEGER,
             candidate INTEGER NOT NULL,  -- or else it is kept only for the window's timeline
-            provisional INTEGER NOT NULL  -- from visits that have yet to settle
+            provisional INTEGER NOT NULL,  -- from visits that have yet to settle
+            lead INTEGER NOT NULL DEFAULT 0
         );
         CREATE INDEX provisional_evidence ON evidence (provisional) WHERE provisional;
         CREATE TABLE proposals (  -- derived from the evidence; `proposal` is JSON
             target TEXT PRIMARY KEY, site INTEGER NOT NULL, confidence REAL NOT NULL, proposal TEXT NOT NULL
         )""",
+    migrations=(state_1_to_2,),
     journal="WAL",
     if_damaged="Restore it from a backup, or move it aside to start afresh; decisions.db keeps your decisions.",
 )
+
+
+# For `WHERE id IN {EACH}`, with `as_json(values)` as its parameter: one statement however many values there are.
+EACH = "(SELECT value FROM json_each(?))"
+
+
+def as_json(values: Iterable[Any]) -> str:
+    return json.dumps(list(values))
 
 
 class State(Database):
@@ -109,3 +127,13 @@ def reading(state_dir: Path) -> Iterator[State | None]:
         pass  # opening it says why
     with closing(State(state_dir, write=False)) as state, state.transaction("DEFERRED"):
         yield state
+
+
+def read_bookmarks(state: State) -> list[dict[str, Any]]:
+    """Returns the fields of each bookmark, the one that moved last coming last."""
+    with state.explained():
+        return [json.loads(text) for (text,) in state.sql.execute("SELECT bookmark FROM bookmarks ORDER BY rowid")]
+
+
+def save_bookmarks(state: State, bookmarks: Iterable[dict[str, Any]]) -> None:
+    state.sql.executemany("REPLACE INTO bookmarks VALUES (?, ?)", [(one["id"], json.dumps(one)) for one in bookmarks])

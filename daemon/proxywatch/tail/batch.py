@@ -1,17 +1,21 @@
-"""What the engine takes in one transaction."""
+"""What the engine takes in one transaction: the lines of several logs in the order of their times."""
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from proxywatch.columns import stacked
-from proxywatch.tail.bookmark import Bookmark
+from proxywatch.base.frames import rows_at, stacked
+from proxywatch.base.times import FOREVER
+from proxywatch.logs.request import BATCHED
+from proxywatch.tail.bookmarks import Bookmark
 from proxywatch.tail.chunk import Chunk
-from proxywatch.tail.look import History, Loss
+from proxywatch.tail.poll import History, Loss
 
 
 @dataclass(frozen=True)
-class Stretch:
+class ChunkStats:
     """Consecutive lines of one file, without their bytes."""
 
     source: str
@@ -19,14 +23,14 @@ class Stretch:
     bytes: int
     lines: int
     rejected: dict[str, tuple[int, int]]  # by reason: how many, and the byte offset of the first
-    left: str | None  # why the file is no web log, in its first stretch
+    skipped: str | None  # why the file is no web log, in its first stats
 
     @classmethod
-    def of(cls, chunk: Chunk, source: str) -> "Stretch":
+    def of(cls, chunk: Chunk, source: str) -> "ChunkStats":
         firsts = chunk.parsed.rejections()
         reasons = {reason: (count, chunk.offset + chunk.start_of_line(line)) for reason, count, line in firsts}
-        left = chunk.parsed.left if chunk.offset == 0 else None
-        return cls(source, chunk.after.path, chunk.length, chunk.parsed.lines, reasons, left)
+        skipped = chunk.parsed.skipped if chunk.offset == 0 else None
+        return cls(source, chunk.after.path, chunk.length, chunk.parsed.lines, reasons, skipped)
 
     @property
     def lines_rejected(self) -> int:
@@ -35,8 +39,8 @@ class Stretch:
 
 @dataclass
 class Batch:
-    requests: pl.DataFrame
-    stretches: list[Stretch] = field(default_factory=list)
+    requests: pl.DataFrame  # BATCHED
+    chunks_read: list[ChunkStats] = field(default_factory=list)
     bookmarks: list[Bookmark] = field(default_factory=list)
     history: dict[str, History] = field(default_factory=dict)  # by source, where it has changed
     losses: list[Loss] = field(default_factory=list)
@@ -50,9 +54,58 @@ class Batch:
 def joined(batches: list[Batch]) -> Batch:
     return Batch(
         stacked([batch.requests for batch in batches]),
-        [stretch for batch in batches for stretch in batch.stretches],
+        [stats for batch in batches for stats in batch.chunks_read],
         [bookmark for batch in batches for bookmark in batch.bookmarks],
         {source: history for batch in batches for source, history in batch.history.items()},
         [loss for batch in batches for loss in batch.losses],
         batches[-1].more,
     )
+
+
+_NO_REQUESTS = BATCHED.to_frame()
+
+
+def _turns(chunk: Chunk) -> NDArray[np.int64]:
+    """Returns times that never go back, and that one line stamped years ahead doesn't carry off."""
+    times: NDArray[np.int64] = chunk.parsed.requests["time"].to_physical().to_numpy()
+    return np.maximum.accumulate(np.minimum(times, np.append(times[1:], times[-1:])))
+
+
+class Merger:
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Chunk, NDArray[np.int64]]] = []
+
+    def add(self, chunk: Chunk) -> None:
+        self._waiting.append((chunk, _turns(chunk)))
+
+    def waiting_bytes(self) -> int:
+        return sum(chunk.length for chunk, _ in self._waiting)
+
+    def take(self) -> tuple[list[Chunk], list[Chunk]]:
+        """Takes the lines that no unread line can precede. Returns them as whole chunks and the heads of others."""
+        ends = [turns[-1] if len(turns) else -FOREVER for chunk, turns in self._waiting if chunk.more]
+        limit = min(ends, default=FOREVER)
+        whole, heads, waiting = [], [], []
+        for chunk, turns in self._waiting:
+            if not len(turns) or turns[-1] <= limit:
+                whole.append(chunk)
+            elif turns[0] > limit:
+                waiting.append((chunk, turns))
+            else:
+                due = int(np.searchsorted(turns, limit, side="right"))
+                head, rest = chunk.split(chunk.parsed.requests["line"][due])
+                heads.append(head)
+                waiting.append((rest, turns[due:]))
+        self._waiting = waiting
+        return whole, heads
+
+
+def in_order(chunks: list[Chunk]) -> pl.DataFrame:
+    """Returns the chunks' requests as one frame."""
+    chunks = sorted((chunk for chunk in chunks if len(chunk.parsed.requests)), key=lambda chunk: chunk.after.path)
+    if not chunks:
+        return _NO_REQUESTS
+    requests = stacked([chunk.parsed.requests.with_columns_seq(history=chunk.is_history) for chunk in chunks])
+    if len(chunks) == 1:
+        return requests
+    return rows_at(requests, np.argsort(np.concatenate([_turns(chunk) for chunk in chunks]), kind="stable"))

@@ -4,11 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from proxywatch.logs.options import LogOptions
-from proxywatch.logs.parse import parse
-from proxywatch.logs.parsed import Parsed
-from proxywatch.tail.bookmark import MARK_BYTES, Bookmark, bytes_before
-from proxywatch.tail.content import Content
+from proxywatch.logs.parsed import Parsed, Parser
+from proxywatch.tail.bookmarks import MARK_BYTES, Bookmark, bytes_before
+from proxywatch.tail.content import FileContent
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
 
 CHUNK_BYTES = 7 << 20  # a larger chunk is hardly faster, and parsing one takes several times its size in memory
@@ -56,7 +54,7 @@ class Chunk:
 
 
 def read_chunk(
-    content: Content, bookmark: Bookmark, options: LogOptions, wanted: int, final: int, finished: bool
+    content: FileContent, bookmark: Bookmark, parse: Parser, wanted: int, final: int, finished: bool
 ) -> Chunk | Cut:
     """Returns the next chunk, or the empty cut if there is no whole line to read.
 
@@ -74,13 +72,13 @@ def read_chunk(
 
     cut = cut_lines(raw, wanted, bookmark.mid_line, final - bookmark.offset)
     if not cut.length and finished and content.complete and raw and not cut.at_hole:
-        last = parse(raw + b"\n", bookmark.context, options)
+        last = parse(raw + b"\n", bookmark.context)
         if last.rejected.is_empty():
             return Chunk(last, bookmark, bookmark.advanced(lead, raw, len(raw), last.context, True), lead, raw, False)
     if not cut.length:
         return cut
 
-    parsed = parse(cut.lines, bookmark.context, options)
+    parsed = parse(cut.lines, bookmark.context)
     goes_on = len(raw) == size or (finished and len(raw) > cut.length)
     more = raw.find(b"\n", cut.length) >= 0 or (goes_on and not raw.endswith(b"\0"))
     before = replace(bookmark, size=max(bookmark.size, content.size() if more else bookmark.offset + cut.length))

@@ -5,7 +5,7 @@ import stat
 import zlib
 from pathlib import Path
 
-from proxywatch.errors import InputError
+from proxywatch.base.errors import InputError
 
 # Logs shrink about 10 to 30 times. Past both of these, a file is a decompression bomb.
 MAX_EXPANSION = 500
@@ -20,7 +20,7 @@ class UnusableFileError(InputError):
     """Reading again won't help until the file changes."""
 
 
-class Content:
+class FileContent:
     def __init__(self, descriptor: int, path: str) -> None:
         self.path = path
         self._descriptor = descriptor
@@ -56,7 +56,7 @@ class Content:
         os.close(self._descriptor)
 
 
-class GzipContent(Content):
+class GzipContent(FileContent):
     """Reading forwards is cheap. Going back before the last read starts again from the top.
 
     The standard gzip module won't do: a file that gzip is still writing is an error to it, and here is only short.
@@ -118,7 +118,7 @@ class GzipContent(Content):
         return int.from_bytes(super().read(max(0, self.stat().st_size - 4), 4), "little")
 
 
-def open_content(path: str | Path) -> Content:
+def open_content(path: str | Path) -> FileContent:
     # Without O_NONBLOCK, opening a named pipe waits for a writer.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
@@ -130,4 +130,4 @@ def open_content(path: str | Path) -> Content:
     except BaseException:
         os.close(descriptor)
         raise
-    return (GzipContent if magic.startswith(_GZIP_MAGIC) else Content)(descriptor, str(path))
+    return (GzipContent if magic.startswith(_GZIP_MAGIC) else FileContent)(descriptor, str(path))

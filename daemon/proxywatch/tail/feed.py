@@ -1,16 +1,22 @@
-"""Gathers batches from all sources. Each source is read in a thread, so a mount that hangs holds up only itself."""
+"""Gathers batches from all sources, ahead of the engine.
 
+Each source is read in a thread, so a mount that hangs holds up only itself.
+"""
+
+import queue
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
 
-from proxywatch.background import Worker
-from proxywatch.tail.batch import Batch, Stretch
+from proxywatch.base.threads import Worker, in_background
+from proxywatch.base.times import TimeBudget
+from proxywatch.tail.batch import Batch, ChunkStats, Merger, in_order, joined
+from proxywatch.tail.bookmarks import Bookmarks
 from proxywatch.tail.chunk import CHUNK_BYTES
-from proxywatch.tail.look import Files, Look
-from proxywatch.tail.merge import Merger, in_order
-from proxywatch.tail.shelf import Shelf
+from proxywatch.tail.poll import LogSet, PollResult
 
 _LEAST_CHUNK_BYTES = 64 << 10
 _CALLED_HUNG_AFTER = 30.0
@@ -20,25 +26,29 @@ class Feed:
     """`patience` is how long the others wait for a slow source, or None to wait for as long as it takes."""
 
     def __init__(
-        self, sources: Sequence[Files], shelf: Shelf, patience: float | None = None, chunk_bytes: int = CHUNK_BYTES
+        self,
+        sources: Sequence[LogSet],
+        bookmarks: Bookmarks,
+        patience: float | None = None,
+        chunk_bytes: int = CHUNK_BYTES,
     ) -> None:
         self.sources = sources
-        self._shelf = shelf
+        self._bookmarks = bookmarks
         self._patience = patience
         self._chunk_bytes = chunk_bytes
         self._merger = Merger()
         self._workers = {source: Worker() for source in sources}
-        self._looks: dict[Files, tuple[float, Future[Look]]] = {}
+        self._polls: dict[LogSet, tuple[float, Future[PollResult]]] = {}
         self._problems: dict[str, list[str]] = {source.name: [] for source in sources}
         self._source_of: dict[str, str] = {}
         self._overlapping = 1
 
     def next_batch(self) -> Batch:
-        looks = self._look()
-        unmoved = [bookmark for look in looks.values() for bookmark in look.bookmarks]
-        for source, look in looks.items():
-            self._problems[source] = look.problems
-            for chunk in look.chunks:
+        polls = self._poll()
+        unmoved = [bookmark for poll in polls.values() for bookmark in poll.bookmarks]
+        for source, poll in polls.items():
+            self._problems[source] = poll.problems
+            for chunk in poll.chunks:
                 self._merger.add(chunk)
                 self._source_of[chunk.after.id] = source
                 if chunk.offset == 0:
@@ -46,28 +56,28 @@ class Feed:
 
         whole, heads = self._merger.take()
         for chunk in whole:
-            self._shelf.put_back(chunk.after)
+            self._bookmarks.put_back(chunk.after)
         chunks = [*whole, *heads]
         self._overlapping = 1 + len(heads)
         return Batch(
             in_order(chunks),
-            stretches=[Stretch.of(chunk, self._source_of[chunk.after.id]) for chunk in chunks],
+            chunks_read=[ChunkStats.of(chunk, self._source_of[chunk.after.id]) for chunk in chunks],
             bookmarks=[*unmoved, *(chunk.after for chunk in chunks)],
-            history={source: look.history for source, look in looks.items() if look.history is not None},
-            losses=[loss for look in looks.values() for loss in look.losses],
-            more=any(chunk.more for chunk in chunks) or any(look.again for look in looks.values()),
+            history={source: poll.history for source, poll in polls.items() if poll.history is not None},
+            losses=[loss for poll in polls.values() for loss in poll.losses],
+            more=any(chunk.more for chunk in chunks) or any(poll.again for poll in polls.values()),
         )
 
-    def _look(self) -> dict[str, Look]:
+    def _poll(self) -> dict[str, PollResult]:
         wanted = min(self._chunk_bytes, max(_LEAST_CHUNK_BYTES, self._chunk_bytes // self._overlapping))
         started = []
         for source in self.sources:
-            if source not in self._looks:
-                started.append(self._workers[source].submit(partial(source.look, wanted)))
-                self._looks[source] = time.monotonic(), started[-1]
+            if source not in self._polls:
+                started.append(self._workers[source].submit(partial(source.poll, wanted)))
+                self._polls[source] = time.monotonic(), started[-1]
         wait(started, self._patience)
-        done = [source for source, (_, look) in self._looks.items() if look.done()]
-        return {source.name: self._looks.pop(source)[1].result() for source in done}
+        done = [source for source, (_, poll) in self._polls.items() if poll.done()]
+        return {source.name: self._polls.pop(source)[1].result() for source in done}
 
     def lag(self) -> int:
         return self._merger.waiting_bytes() + sum(source.lag() for source in self.sources)
@@ -75,8 +85,8 @@ class Feed:
     def problems(self) -> dict[str, list[str]]:
         """Returns what keeps each source from being read."""
         problems = dict(self._problems)
-        for source, (since, look) in list(self._looks.items()):
-            if not look.done() and time.monotonic() - since > _CALLED_HUNG_AFTER:
+        for source, (since, poll) in list(self._polls.items()):
+            if not poll.done() and time.monotonic() - since > _CALLED_HUNG_AFTER:
                 problems[source.name] = [f"reading {source.name} hangs; is its mount alive?"]
         return problems
 
@@ -85,5 +95,74 @@ class Feed:
         for source, worker in self._workers.items():
             closed = worker.submit(source.close)
             worker.finish()
-            if source not in self._looks:
+            if source not in self._polls:
                 closed.result()
+
+
+POLL = 1 / 6
+# A batch costs much the same however small, so a busy log is taken at intervals, and a quiet one at once.
+_BATCH_INTERVAL = 0.6
+_UNPACED_BATCHES = 20
+_BATCHES_AHEAD = 3
+_LONGEST_WAIT = 0.06
+
+
+class ReadAhead:
+    """Reads and parses the next batch while the engine works on this one."""
+
+    def __init__(self, feed: Feed, follow: bool) -> None:
+        self._feed = feed
+        self._follow = follow
+        self._batches: queue.Queue[Batch] = queue.Queue(maxsize=_BATCHES_AHEAD)
+        self._stopping = threading.Event()
+        self._reading = in_background(self._read)
+
+    @property
+    def finished(self) -> bool:
+        return self._reading.done() and self._batches.empty() and not self._reading.exception()
+
+    def next(self, timeout: float) -> Batch | None:
+        try:
+            batches = [self._batches.get(timeout=timeout)]
+        except queue.Empty:
+            if self._reading.done() and self._batches.empty():
+                self._reading.result()  # raises what stopped it
+            return None
+        # The engine takes a large batch much faster than its parts, so in a backlog it waits for a few of them.
+        with suppress(queue.Empty):
+            while len(batches) <= _BATCHES_AHEAD:
+                is_worth_waiting = batches[-1].more and not self._reading.done()
+                batches.append(self._batches.get(timeout=_LONGEST_WAIT * is_worth_waiting))
+        return joined(batches)
+
+    def lag(self) -> int:
+        return self._feed.lag() + sum(stats.bytes for batch in list(self._batches.queue) for stats in batch.chunks_read)
+
+    def _read(self) -> None:
+        batches = TimeBudget(1, saved_up=_UNPACED_BATCHES * _BATCH_INTERVAL)
+        while not self._stopping.is_set():
+            batch = self._feed.next_batch()
+            if not batch.is_empty:
+                self._hand_over(batch)
+            if batch.more:
+                continue
+            if not self._follow:
+                return
+            now = time.monotonic()
+            if batch.chunks_read:
+                batches.spend(now, _BATCH_INTERVAL)
+            self._stopping.wait(max(POLL, batches.due - now))
+
+    def _hand_over(self, batch: Batch) -> None:
+        while not self._stopping.is_set():
+            with suppress(queue.Full):
+                return self._batches.put(batch, timeout=POLL)
+        return None
+
+    def stop(self, timeout: float) -> None:
+        """Drops what was read ahead. None of it was committed, so it will be read again."""
+        self._stopping.set()
+        for source in self._feed.sources:
+            source.stopping = True
+        self._reading.add_done_callback(lambda _: self._feed.close())
+        wait([self._reading], timeout)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from proxywatch.tail.bookmark import Bookmark, Match, is_prefix
-from proxywatch.tail.content import Content, GzipContent, UnusableFileError, open_content
+from proxywatch.tail.bookmarks import Bookmark, Match, is_prefix
+from proxywatch.tail.content import FileContent, GzipContent, UnusableFileError, open_content
 
 # How long NULs that have data after them may take to fill in, as they do on SMB and NFS.
 HOLE_PATIENCE = 5.0
@@ -28,7 +28,7 @@ class LogFile:
     matched: bool = True  # by the glob, at the last scan
     renamed: bool = False
     was_read: bool = False  # by this process
-    content: Content | None = None
+    content: FileContent | None = None
     log: str | None = None  # its bookmark's id
     is_copy: bool = False  # of lines that have been read, with nothing to add so far
     pending: bool = True  # it may hold lines that are unread
@@ -48,7 +48,7 @@ class LogFile:
         if (old.st_size, old.st_mtime_ns, old.st_ctime_ns) != (status.st_size, status.st_mtime_ns, status.st_ctime_ns):
             self.changed_at, self.pending, self.is_copy = now, True, False
 
-    def open(self) -> Content:
+    def open(self) -> FileContent:
         if not self.content:
             content = open_content(self.path)
             if inode_of(content.stat()) != inode_of(self.status):
@@ -91,7 +91,7 @@ class LogFile:
         return None
 
 
-def _originals(bookmark: Bookmark, files: list[LogFile]) -> Iterator[Content]:
+def _originals(bookmark: Bookmark, files: list[LogFile]) -> Iterator[FileContent]:
     """Yields the files that still hold all that was read of a log. They tell a partial copy from a look-alike."""
     for path in {bookmark.path, *(file.path for file in files if file.log == bookmark.id)}:
         with suppress(OSError, UnusableFileError), closing(open_content(path)) as content:

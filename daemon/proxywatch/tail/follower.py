@@ -3,18 +3,21 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from glob import escape
 from pathlib import Path
 
-from proxywatch.logs.options import LogOptions
+from proxywatch.base.globs import find_files
+from proxywatch.base.times import TimeBudget
+from proxywatch.logs.parsed import Parser
+from proxywatch.tail.bookmarks import Bookmark, Bookmarks
 from proxywatch.tail.chunk import ReplacedError
 from proxywatch.tail.content import GzipContent, UnusableFileError
 from proxywatch.tail.file import Inode, LogFile, inode_of
-from proxywatch.tail.find import find_files
-from proxywatch.tail.look import History, Look, Loss
-from proxywatch.tail.missing import Missing
-from proxywatch.tail.reader import Reader
-from proxywatch.tail.shelf import Shelf
+from proxywatch.tail.poll import History, Loss, PollResult
+from proxywatch.tail.reader import LogReader
 
 MAX_OPEN_FILES = 16
 # A writer goes on appending to a rotated or deleted file until it is told to reopen its log.
@@ -25,8 +28,7 @@ HALF_LINE_PATIENCE = 60.0
 _GZIP_PATIENCE = 0.5
 _RESTING_POLL = 1.0
 _MOST_RESCANS = 3
-# Scanning gets one part in this many of the time, however many files match.
-_SCAN_SHARE = 700
+_SCAN_SHARE = 1 / 700  # of the time, however many files match
 
 
 class Follower:
@@ -35,15 +37,15 @@ class Follower:
     def __init__(
         self,
         pattern: Path,
-        options: LogOptions,
-        shelf: Shelf,
+        parse: Parser,
+        bookmarks: Bookmarks,
         history: History | None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.name = str(pattern)
         self._pattern = pattern
         self.stopping = False
-        self._reader = Reader(shelf, options, finished=False)
+        self._reader = LogReader(bookmarks, parse, finished=False)
         self._reader.history = dict(history or {})
         self._awaits_history = history is None
         self._clock = clock
@@ -51,28 +53,28 @@ class Follower:
         self._active: list[LogFile] = []
         self._scan_problems: list[str] = []
         self._out_of_reach = False
-        self._next_scan = 0.0
-        self._missing = Missing(self.name, self._reader, clock())
+        self._scanning = TimeBudget(_SCAN_SHARE)
+        self._missing = MissingLogs(self.name, self._reader, clock())
 
     def scan_soon(self) -> None:
-        self._next_scan = 0.0
+        self._scanning.reset()
 
-    def look(self, wanted: int) -> Look:
-        now, look = self._clock(), Look()
-        if now >= self._next_scan:
-            self._scan(now, look)
-        if not self._awaits_history and not look.again:
+    def poll(self, wanted: int) -> PollResult:
+        now, poll = self._clock(), PollResult()
+        if now >= self._scanning.due:
+            self._scan(now, poll)
+        if not self._awaits_history and not poll.again:
             # A new log may have come of a rotation since the scan. The file that holds the lines before it goes first.
             for _ in range(_MOST_RESCANS):
-                if not self._identify_new(now, look):
+                if not self._identify_new(now, poll):
                     break
-                self._scan(now, look)
-            self._read_each(self._active, wanted, now, look)
-            self._read_each(self._adopt_copies(now, look), wanted, now, look)
-            self._let_go(now, look)
-        look.problems = [*self._scan_problems, *(file.problem for file in self._active if file.problem)]
-        look.history = None if look.history is None else dict(look.history)
-        return look
+                self._scan(now, poll)
+            self._read_each(self._active, wanted, now, poll)
+            self._read_each(self._adopt_copies(now, poll), wanted, now, poll)
+            self._let_go(now, poll)
+        poll.problems = [*self._scan_problems, *(file.problem for file in self._active if file.problem)]
+        poll.history = None if poll.history is None else dict(poll.history)
+        return poll
 
     def fully_read(self) -> dict[str, int]:
         """Returns the size of each file that has nothing unread, but which its log's bookmark may not name."""
@@ -86,7 +88,7 @@ class Follower:
         for file in self._active:
             file.close()
 
-    def _scan(self, now: float, look: Look) -> None:
+    def _scan(self, now: float, poll: PollResult) -> None:
         started = time.thread_time()
         found = find_files(self._pattern)
         self._scan_problems, self._out_of_reach = found.problems, found.forbidden
@@ -94,7 +96,7 @@ class Follower:
         for inode, file in list(self._files.items()):
             file.matched = inode in seen
             if not file.matched and not file.content:
-                self._drop(file, now, look)
+                self._drop(file, now, poll)
         for inode, (path, status) in seen.items():
             file = self._files.get(inode) or self._track(path, status, now)
             file.renamed |= file.path != path
@@ -102,37 +104,38 @@ class Follower:
             file.observe(status, now)
         active = (file for file in self._files.values() if file.pending or file.content or file.problem)
         self._active = sorted(active, key=lambda file: (file.status.st_mtime_ns, file.path))
-        self._next_scan = now + _SCAN_SHARE * (time.thread_time() - started)
+        self._scanning.reset()  # a scan that was asked for early owes nothing for the one before
+        self._scanning.spend(now, time.thread_time() - started)
 
         if self._awaits_history and not found.forbidden:
             self._reader.history = {path: [status.st_ino, status.st_size] for path, status in found.stats.items()}
-            # Reading waits for the next look, so that this is on disk before the daemon says it is ready.
-            self._awaits_history, look.history, look.again = False, self._reader.history, True
+            # Reading waits for the next poll, so that this is on disk before the daemon says it is ready.
+            self._awaits_history, poll.history, poll.again = False, self._reader.history, True
 
     def _track(self, path: str, status: os.stat_result, now: float) -> LogFile:
         age = max(0.0, time.time() - status.st_mtime)
         file = self._files[inode_of(status)] = LogFile(path, status, now - age, unread=status.st_size)
         return file
 
-    def _identify_new(self, now: float, look: Look) -> bool:
+    def _identify_new(self, now: float, poll: PollResult) -> bool:
         """Returns whether the files have turned out to differ from what the last scan left."""
         unknown = [file for file in self._active if file.log is None]
         others = list(self._files.values()) if unknown else []
         for file in unknown:
-            with self._handling(file, now, look):
+            with self._handling(file, now, poll):
                 if self._is_due(file, now):
-                    self._reader.identify(file, others, now, look)
+                    self._reader.identify(file, others, now, poll)
                     file.problem = None
-        return not self._next_scan or any(file.log for file in unknown)
+        return self._scanning.due < now or any(file.log for file in unknown)
 
-    def _read_each(self, files: list[LogFile], wanted: int, now: float, look: Look) -> None:
+    def _read_each(self, files: list[LogFile], wanted: int, now: float, poll: PollResult) -> None:
         for file in files:
             if file.log:
-                with self._handling(file, now, look):
+                with self._handling(file, now, poll):
                     if self._is_due(file, now):
-                        self._reader.read(file, wanted, now, look)
+                        self._reader.read(file, wanted, now, poll)
                         file.problem, file.tried_at = None, now
-                    self._note_half_line(file, now, look)
+                    self._note_half_line(file, now, poll)
 
     def _is_due(self, file: LogFile, now: float) -> bool:
         if file.content:
@@ -145,17 +148,17 @@ class Follower:
         return may_have_lines and not self.stopping and not _is_being_gzipped(file, now)
 
     @contextmanager
-    def _handling(self, file: LogFile, now: float, look: Look) -> Iterator[None]:
+    def _handling(self, file: LogFile, now: float, poll: PollResult) -> Iterator[None]:
         """Whatever goes wrong with one file stays with that file."""
         was_open = bool(file.content)
         try:
             yield
         except ReplacedError:
             # An inode can't be reused while we hold it open.
-            self._lose_sight(file, "truncated" if was_open else "deleted", now, look)
+            self._lose_sight(file, "truncated" if was_open else "deleted", now, poll)
             file.start_over()
             self.scan_soon()
-            look.again = True
+            poll.again = True
         except FileNotFoundError:
             self.scan_soon()
         except OSError as error:
@@ -166,20 +169,20 @@ class Follower:
             file.close()
         self._close_spare(file)
 
-    def _note_half_line(self, file: LogFile, now: float, look: Look) -> None:
+    def _note_half_line(self, file: LogFile, now: float, poll: PollResult) -> None:
         quiet = now - file.changed_at
         if isinstance(file.content, GzipContent) and not file.pending:
             if file.is_copy or file.content.complete:
-                _report_half_line(file, look)
+                _report_half_line(file, poll)
                 file.close()
             elif quiet > WRITER_PATIENCE:
-                look.losses.append(Loss("damaged_gzip", file.path))
+                poll.losses.append(Loss("damaged_gzip", file.path))
                 file.close()
         elif file.half_line and not file.half_line_reported:
             rotated = file.renamed or not file.matched
             superseded = any(other.changed_at > file.changed_at for other in self._active)
             if (rotated and quiet > WRITER_PATIENCE) or (superseded and quiet > HALF_LINE_PATIENCE):
-                _report_half_line(file, look)
+                _report_half_line(file, poll)
 
     def _close_spare(self, just_read: LogFile) -> None:
         """Keeps the files that changed last open, so that they can be read on if they are renamed or deleted."""
@@ -189,27 +192,27 @@ class Follower:
         if len(closable) > MAX_OPEN_FILES:
             min(closable, key=lambda file: file.changed_at).close()
 
-    def _let_go(self, now: float, look: Look) -> None:
+    def _let_go(self, now: float, poll: PollResult) -> None:
         for file in self._active:
             patience = RENAMED_PATIENCE if file.status.st_nlink else WRITER_PATIENCE
             abandoned = not file.pending and now - file.changed_at > patience
             if not file.matched and (abandoned or not file.content):
-                self._drop(file, now, look)
+                self._drop(file, now, poll)
         self._active = [file for file in self._active if self._files.get(inode_of(file.status)) is file]
 
-    def _drop(self, file: LogFile, now: float, look: Look) -> None:
+    def _drop(self, file: LogFile, now: float, poll: PollResult) -> None:
         file.close()
         self._files.pop(inode_of(file.status), None)
-        self._lose_sight(file, "deleted", now, look)
+        self._lose_sight(file, "deleted", now, poll)
 
-    def _lose_sight(self, file: LogFile, reason: str, now: float, look: Look) -> None:
+    def _lose_sight(self, file: LogFile, reason: str, now: float, poll: PollResult) -> None:
         if file.log:
             self._missing.add(file.log, reason, now)
         if reason == "deleted":
-            _report_half_line(file, look)
+            _report_half_line(file, poll)
 
-    def _adopt_copies(self, now: float, look: Look) -> list[LogFile]:
-        copies = self._missing.seek(self._files, self._out_of_reach, now, look)
+    def _adopt_copies(self, now: float, poll: PollResult) -> list[LogFile]:
+        copies = self._missing.seek(self._files, self._out_of_reach, now, poll)
         self._files.update((inode_of(copy.status), copy) for copy in copies)
         self._active += copies
         return copies
@@ -220,7 +223,70 @@ def _is_being_gzipped(file: LogFile, now: float) -> bool:
     return file.status.st_size > 1 << 20 and file.path.endswith(".gz") and now - file.changed_at < _GZIP_PATIENCE
 
 
-def _report_half_line(file: LogFile, look: Look) -> None:
+def _report_half_line(file: LogFile, poll: PollResult) -> None:
     if file.half_line and not file.half_line_reported:
-        look.losses.append(Loss("unfinished_line", file.path, file.half_line))
+        poll.losses.append(Loss("unfinished_line", file.path, file.half_line))
         file.half_line_reported = True
+
+
+_COPY_PATIENCE = 2.0
+_SOUGHT_AT_START = 16  # the logs that were read last
+
+
+class MissingLogs:
+    """Logs that have lost their file. The rest of one is read from any copy that turns up, or else is reported lost."""
+
+    def __init__(self, pattern: str, reader: LogReader, now: float) -> None:
+        self._reader = reader
+        # Since when, and what kind of loss it is if no other file has the log.
+        self._logs: dict[str, tuple[float, str]] = {}
+        restored = [bookmark for bookmark in reader.bookmarks.restored if fnmatchcase(bookmark.path, pattern)]
+        for age, bookmark in enumerate(reversed(restored)):
+            if bookmark.size > bookmark.offset or age < _SOUGHT_AT_START:
+                self.add(bookmark.id, "deleted" if age else "truncated", now)
+
+    def add(self, log: str, reason: str, now: float) -> None:
+        self._logs.setdefault(log, (now, reason))
+
+    def seek(self, files: dict[Inode, LogFile], out_of_reach: bool, now: float, poll: PollResult) -> list[LogFile]:
+        """Returns the copies that it found among files which the glob doesn't match."""
+        found = []
+        for log, (since, reason) in list(self._logs.items()):
+            views = [file for file in files.values() if file.log == log]
+            if any(view.pending for view in views) or not (bookmark := self._reader.bookmarks.borrow(log)):
+                continue
+            if not views and (copy := self._find_copy(bookmark, files, now)):
+                found.append(copy)
+            elif views and bookmark.size <= bookmark.offset:
+                del self._logs[log]
+            elif now - since > _COPY_PATIENCE:
+                del self._logs[log]
+                in_its_place = [file for file in files.values() if file.path == bookmark.path]
+                # What can't be read just now may well be there.
+                if not (out_of_reach or any(file.problem or file.at_hole for file in in_its_place)):
+                    bookmark = _give_up(bookmark, reason if in_its_place else "deleted", poll)
+            self._reader.bookmarks.put_back(bookmark)
+        return found
+
+    def _find_copy(self, bookmark: Bookmark, files: dict[Inode, LogFile], now: float) -> LogFile | None:
+        """Rotation leaves `access.log.1` beside `access.log`."""
+        path = Path(bookmark.path)
+        beside = find_files(Path(escape(str(path.parent)), escape(path.name.split(".")[0]) + "*"))
+        for name, status in beside.stats.items():
+            if inode_of(status) not in files:
+                file = LogFile(name, status, now, matched=False)
+                with suppress(OSError, UnusableFileError):
+                    self._reader.identify(file, [], now, PollResult(), only=bookmark.id)
+                if file.log:
+                    return file
+                file.close()
+        return None
+
+
+def _give_up(bookmark: Bookmark, reason: str, poll: PollResult) -> Bookmark:
+    unread = max(0, bookmark.size - bookmark.offset)
+    if unread or reason == "truncated":
+        poll.losses.append(Loss(reason, bookmark.path, unread))
+    # With no path, it is not sought again at the next start.
+    poll.bookmarks.append(replace(bookmark, size=bookmark.offset, path=""))
+    return poll.bookmarks[-1]

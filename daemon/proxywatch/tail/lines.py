@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from proxywatch.logs.reasons import MAX_LINE
+from proxywatch.logs.rejections import MAX_LINE
 
 # A few NULs are junk within a line. A run this long is a hole in the file.
 _HOLE = b"\0" * 16

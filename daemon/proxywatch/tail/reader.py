@@ -7,41 +7,40 @@ stops matching the bookmark and is identified afresh.
 
 from dataclasses import replace
 
-from proxywatch.logs.options import LogOptions
-from proxywatch.tail.bookmark import OPENING_BYTES, Bookmark, Match, read_opening
+from proxywatch.logs.parsed import Parser
+from proxywatch.tail.bookmarks import OPENING_BYTES, Bookmark, Bookmarks, Match, read_opening
 from proxywatch.tail.chunk import Chunk, ReplacedError, read_chunk
 from proxywatch.tail.content import GzipContent
 from proxywatch.tail.file import LogFile
 from proxywatch.tail.lines import Cut
-from proxywatch.tail.look import History, Look, Loss
-from proxywatch.tail.shelf import Shelf
+from proxywatch.tail.poll import History, Loss, PollResult
 
 # A backlog holds one chunk of every file, to know whose turn is next. The first is small, as there may be thousands.
 FIRST_CHUNK_BYTES = 16 << 10
 
 
-class Reader:
-    def __init__(self, shelf: Shelf, options: LogOptions, finished: bool) -> None:
-        self.shelf = shelf
-        self.options = options
+class LogReader:
+    def __init__(self, bookmarks: Bookmarks, parse: Parser, finished: bool) -> None:
+        self.bookmarks = bookmarks
+        self._parse = parse
         self.history: History = {}
         self._finished = finished
 
-    def read(self, file: LogFile, wanted: int, now: float, look: Look) -> None:
-        """Adds an identified file's next chunk to the look. Raises ReplacedError if it changed under us."""
-        if file.is_copy or not (bookmark := self.shelf.borrow(file.log or "")):
+    def read(self, file: LogFile, wanted: int, now: float, poll: PollResult) -> None:
+        """Adds an identified file's next chunk to the poll. Raises ReplacedError if it changed under us."""
+        if file.is_copy or not (bookmark := self.bookmarks.borrow(file.log or "")):
             return
         try:
-            chunk = self._next_chunk(file, bookmark, wanted, now, look)
+            chunk = self._next_chunk(file, bookmark, wanted, now, poll)
         except BaseException:
-            self.shelf.put_back(bookmark)
+            self.bookmarks.put_back(bookmark)
             raise
         if chunk:
-            look.chunks.append(chunk)  # whoever takes the chunk puts the bookmark back
+            poll.chunks.append(chunk)  # whoever takes the chunk puts the bookmark back
         else:
-            self.shelf.put_back(bookmark)
+            self.bookmarks.put_back(bookmark)
 
-    def identify(self, file: LogFile, others: list[LogFile], now: float, look: Look, only: str = "") -> bool:
+    def identify(self, file: LogFile, others: list[LogFile], now: float, poll: PollResult, only: str = "") -> bool:
         """Works out which log the file holds, and returns whether it could. `only` rules out all other logs."""
         content = file.open()
         if self._finished or isinstance(content, GzipContent):
@@ -49,19 +48,19 @@ class Reader:
         opening = read_opening(content, file.final, self._finished)
         if isinstance(opening, Cut):
             file.pending, file.unread = opening.at_hole and file.wait_at_hole(now), 0
-            look.again |= file.pending
+            poll.again |= file.pending
             return False
 
-        candidates = self.shelf.opening_with(opening)
+        candidates = self.bookmarks.opening_with(opening)
         bookmark, match = file.find_among(candidates, others) or (None, Match.CONTINUES)
         if only and (not bookmark or bookmark.id != only):
             return False
         if not bookmark:
             number = max((int(other.id.partition(".")[2]) + 1 for other in candidates), default=0)
             bookmark = Bookmark(f"{opening}.{number}", opening, file.path, history_end=self._history_end(file))
-            self.shelf.add(bookmark)
+            self.bookmarks.add(bookmark)
         if self.history.pop(file.path, None):
-            look.history = self.history
+            poll.history = self.history
         file.log, file.is_copy = bookmark.id, match is not Match.CONTINUES
         if file.is_copy:
             file.pending, file.unread = False, 0
@@ -73,12 +72,12 @@ class Reader:
             return 0
         return file.final if isinstance(file.content, GzipContent) else size
 
-    def _next_chunk(self, file: LogFile, bookmark: Bookmark, wanted: int, now: float, look: Look) -> Chunk | None:
+    def _next_chunk(self, file: LogFile, bookmark: Bookmark, wanted: int, now: float, poll: PollResult) -> Chunk | None:
         content = file.open()
         if not file.was_read:
             wanted = min(wanted, FIRST_CHUNK_BYTES)
         here = replace(bookmark, path=file.path) if file.matched else bookmark
-        chunk = read_chunk(content, here, self.options, wanted, file.final, self._finished)
+        chunk = read_chunk(content, here, self._parse, wanted, file.final, self._finished)
 
         if isinstance(chunk, Chunk):
             # Until its first line is behind it, a bookmark's marks would fit any log with the same header.
@@ -91,9 +90,9 @@ class Reader:
             file.pending, file.unread = True, content.unread(chunk.after.offset) if chunk.more else 0
             file.changed_at, file.half_line, file.half_line_reported = now, 0, False
             if chunk.hole_bytes:
-                look.losses.append(Loss("nul_run", file.path, chunk.hole_bytes))
+                poll.losses.append(Loss("nul_run", file.path, chunk.hole_bytes))
             return chunk
         file.pending, file.unread = chunk.at_hole and file.wait_at_hole(now), 0
         file.half_line = 0 if chunk.at_hole else max(0, content.size() - bookmark.offset)
-        look.again |= file.pending
+        poll.again |= file.pending
         return None

@@ -1,0 +1,1 @@
+"""What any program needs: errors, files, time, words, threads, frames and a cache."""

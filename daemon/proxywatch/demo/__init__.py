@@ -1,1 +1,0 @@
-"""A made-up day at a college, for `proxywatch demo`."""

@@ -1,0 +1,49 @@
+"""Everything that a request is judged by. A reload swaps it whole, between batches."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from proxywatch.base.times import milliseconds
+from proxywatch.config.schema import Config
+from proxywatch.lists.clients import IgnoredClients
+from proxywatch.lists.lists import Lists
+from proxywatch.models.model import Model
+from proxywatch.store.decisions import Decision, approvals, read_decisions
+
+
+@dataclass(frozen=True)
+class Criteria:
+    config: Config
+    listed_in_files: Lists
+    model: Model
+    ignored: IgnoredClients
+    decisions: list[Decision]
+
+    @classmethod
+    def load(cls, config: Config) -> Self:
+        return cls(
+            config,
+            Lists.load(config.blocklists, config.allowlists),
+            Model.for_path(config.model_path),
+            IgnoredClients(config.ignore_clients),
+            read_decisions(config.state_dir),
+        )
+
+    @cached_property
+    def lists(self) -> Lists:
+        """An approved target counts as listed, and an allowed one as allowlisted."""
+        allowed = [one.target for one in self.decisions if one.verdict == "allowed"]
+        return self.listed_in_files.with_entries(approvals(self.decisions), allowed)
+
+    @cached_property
+    def rejected(self) -> list[str]:
+        return [one.target for one in self.decisions if one.verdict == "rejected"]
+
+    @property
+    def before(self) -> int:
+        return milliseconds(self.config.window.before)
+
+    @property
+    def after(self) -> int:
+        return milliseconds(self.config.window.after)

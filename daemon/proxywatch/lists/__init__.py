@@ -1,0 +1,1 @@
+"""Blocklists, allowlists and lists of clients: reading them, and matching against them."""

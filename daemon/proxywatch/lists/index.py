@@ -1,0 +1,132 @@
+"""PollResult-ups in millions of list entries. Entries are held as sorted hashes, which are never stored."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from proxywatch.base.frames import fingerprints
+from proxywatch.names.addresses import ADDRESS, Ranges, is_address
+from proxywatch.names.sites import brand, site_of
+
+_MAX_CANDIDATES = 50
+_DEPTH_BITS = np.uint64(3)
+
+
+class ListIndex:
+    def __init__(self, blocks: Iterable[tuple[str, pl.Series]]) -> None:
+        """Takes categories, each with canonical names, addresses and ranges. The first to list an entry names it."""
+        categories: dict[str, int] = {}
+        hashes, codes = [np.empty(0, np.uint64)], [np.empty(0, np.uint16)]
+        self._range_categories: dict[str, str] = {}
+        # One run of text takes half the memory of a column.
+        self._texts: list[str] = []
+        self.has_addresses = False
+        for category, targets in blocks:
+            is_range = targets.str.contains("/", literal=True)
+            for text in targets.filter(is_range):
+                self._range_categories.setdefault(text, category)
+            self.has_addresses = self.has_addresses or is_range.any() or targets.str.contains(ADDRESS).any()
+            targets = targets.filter(~is_range)
+            hashes.append(_hashes(targets))
+            codes.append(np.full(len(targets), categories.setdefault(category, len(categories)), np.uint16))
+            self._texts.append(targets.str.join("\n").item())
+        self._categories = list(categories)
+        self._ranges = Ranges(self._range_categories)
+        self._hashes = np.concatenate(hashes)
+        del hashes
+        # Stable, so that a search finds the first of equal entries.
+        self._codes = np.concatenate(codes)[np.argsort(self._hashes, kind="stable")]
+        self._hashes.sort()
+
+    def covering(self, names: list[str], suffixes: "Suffixes") -> dict[int, tuple[str, str]]:
+        """Returns the narrowest entry that covers each name, and its category, by the name's position."""
+        found = {}
+        if self._ranges:
+            for position, name in enumerate(names):
+                if is_address(name) and (text := self._ranges.covering(name)):
+                    found[position] = text, self._range_categories[text]
+        if len(self._hashes):
+            slots = np.searchsorted(self._hashes, suffixes.hashes).clip(max=len(self._hashes) - 1)
+            for hit in np.flatnonzero(self._hashes[slots] == suffixes.hashes)[::-1]:
+                found[suffixes.owners[hit]] = suffixes.texts[hit], self._categories[self._codes[slots[hit]]]
+        return found
+
+    def has_under(self, sites: pl.Series) -> NDArray[np.bool_]:
+        """Tells for each site whether an entry is a subdomain of it."""
+        hashes = _hashes(sites)
+        return np.searchsorted(self._parents, hashes, "right") > np.searchsorted(self._parents, hashes, "left")
+
+    def mirrored(self, sites: pl.Series) -> list[str | None]:
+        """Returns for each site another, listed, site that has its brand."""
+        keys, places = self._brands
+        brands = _brand(sites)
+        hashes = _hashes(brands) >> _DEPTH_BITS << _DEPTH_BITS
+        starts = np.searchsorted(keys, hashes)
+        ends = np.searchsorted(keys, hashes | np.uint64(7), "right").clip(max=starts + _MAX_CANDIDATES)
+        found: list[str | None] = [None] * len(sites)
+        for position in np.flatnonzero((ends > starts) & brands.is_not_null().to_numpy()):
+            site = sites[int(position)]
+            names = sorted(self._name_at(int(place)) for place in places[starts[position] : ends[position]])
+            # A listed `mail.example.com` is no reason to suspect `mail.org`.
+            found[position] = next((name for name in names if site != site_of(name) == name.removeprefix("www.")), None)
+        return found
+
+    def _blocks(self) -> Iterator[pl.Series]:
+        return (pl.Series([text]).str.split("\n").explode(empty_as_null=False) for text in self._texts)
+
+    def _name_at(self, place: int) -> str:
+        text, start = self._texts[place >> 32], place & 0xFFFF_FFFF
+        end = text.find("\n", start)
+        return text[start:end] if end >= 0 else text[start:]
+
+    @cached_property
+    def _parents(self) -> NDArray[np.uint64]:
+        hashes = [np.empty(0, np.uint64)]
+        for names in self._blocks():
+            while len(names := names.str.splitn(".", 2).struct[1].drop_nulls().unique()):
+                hashes.append(_hashes(names))
+        return np.sort(np.concatenate(hashes))
+
+    @cached_property
+    def _brands(self) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        """Each name's brand and where its text is. Names with few labels sort first: they are likeliest to be sites."""
+        keys, places = [np.empty(0, np.uint64)], [np.empty(0, np.uint64)]
+        for block, names in enumerate(self._blocks()):
+            lengths = names.str.len_bytes().to_numpy().astype(np.uint64) + np.uint64(1)
+            names = names.str.strip_prefix("www.")
+            brands = _brand(names)
+            depths = names.str.count_matches(".", literal=True).clip(0, 7).to_numpy().astype(np.uint64)
+            usable = brands.is_not_null().to_numpy()
+            keys.append((_hashes(brands) >> _DEPTH_BITS << _DEPTH_BITS | depths)[usable])
+            places.append((np.cumsum(lengths) - lengths + np.uint64(block << 32))[usable])
+        all_keys = np.concatenate(keys)
+        del keys
+        order = np.argsort(all_keys, kind="stable")
+        all_keys.sort()
+        return all_keys, np.concatenate(places)[order]
+
+
+class Suffixes:
+    """Each name followed by the domains above it: all the entries that could cover it."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.texts: list[str] = []
+        self.owners: list[int] = []
+        for position, name in enumerate(names):
+            whole_only = is_address(name)
+            while name:
+                self.texts.append(name)
+                self.owners.append(position)
+                name = "" if whole_only else name.partition(".")[2]
+        self.hashes = _hashes(pl.Series(self.texts, dtype=pl.String))
+
+
+def _hashes(texts: pl.Series) -> NDArray[np.uint64]:
+    return fingerprints(texts.to_frame())
+
+
+def _brand(sites: pl.Series) -> pl.Series:
+    return sites.to_frame().select(brand(pl.first())).to_series()

@@ -1,0 +1,1 @@
+"""The network that scores destinations, the detector set that scores requests, and their training."""

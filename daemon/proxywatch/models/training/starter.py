@@ -1,0 +1,104 @@
+"""Builds the starter model: `python -m proxywatch.models.training.starter FOLDER`. See ../starter/README.md."""
+
+import random
+import string
+from pathlib import Path
+
+import polars as pl
+import typer
+import yaml
+
+from proxywatch.lists.files import read_list
+from proxywatch.models.file import STARTER
+from proxywatch.models.model import Model
+from proxywatch.models.network.scorer import Readers
+from proxywatch.models.training.from_lists import NO_ADDRESSES, NO_DETECTORS
+from proxywatch.models.training.labelled import held_out, label, sample, with_sites
+from proxywatch.models.training.networks import calibrate, train_names
+from proxywatch.models.training.options import TrainingOptions
+
+# Two lists are left out: cryptojacking is mostly random strings and pornography, and jobsearch is mostly phishing.
+UNWANTED = {"piracy": ["warez"], "gambling": ["gambling"], "proxy": ["redirector", "vpn"]}
+# Sites of every kind that people visit. These alone set the percentiles.
+VISITED = ["opendns-top", "opendns-random"]
+TOPICAL = ["bank", "liste_bu", "press", "shopping", "sports"]
+
+_WORDS = STARTER.with_name("words.yaml")
+_WILDCARDS = {"#": string.digits, "?": string.ascii_lowercase}
+_MADE_UP = {"piracy": 4000, "gambling": 4000, "proxy": 500}
+_MADE_UP_ORDINARY = 8000
+_LESSER_WEIGHT = 0.5
+_MOST_PER_SUFFIX = 500
+_MOST_PER_CATEGORY = 6000
+_CALIBRATING = 0.3
+
+_NOT_LOCAL = "The starter network is serving, which knows nothing of the lists or traffic here."
+
+
+def build_starter(folder: Path) -> Model:
+    words = {name: {kind: text.split() for kind, text in kinds.items()} for name, kinds in _read_words().items()}
+    listed = {category: _sites(folder / "unwanted", names, category) for category, names in UNWANTED.items()}
+    # Most redirectors are throwaway .tk and .info names, with nothing else to mark them.
+    telling = [word for word in ("prox", *words["proxy"]["telling"], *words["proxy"]["usual"]) if len(word) > 2]
+    listed["proxy"] = listed["proxy"].filter(pl.col("site").str.contains_any(telling))
+    visited, topical = (
+        _sites(folder / "ordinary", names, None).join(pl.concat(listed.values()), "site", "anti", maintain_order="left")
+        for names in (VISITED, TOPICAL)
+    )
+    aside = held_out(visited, _CALIBRATING)
+    ordinary = pl.concat([visited.filter(~aside), topical.with_columns(weight=_LESSER_WEIGHT)])
+
+    rng, stems = random.Random(0), ordinary["site"].str.replace(r"\..*", "").to_list()
+    made_up = [
+        _labelled([_make_up(words[category], stems, rng) for _ in range(count)], category)
+        for category, count in _MADE_UP.items()
+    ]
+    # Or any name under a suffix newer than the ordinary lists would be taken for a casino.
+    suffixes = [suffix for kinds in words.values() for suffix in kinds["suffixes"]]
+    made_up.append(_labelled([f"{rng.choice(stems)}.{rng.choice(suffixes)}" for _ in range(_MADE_UP_ORDINARY)], None))
+
+    names = train_names(pl.concat([*map(_evened, listed.values()), ordinary, *made_up]), TrainingOptions())
+    scorer = calibrate(Readers(names, None), visited.filter(aside))
+    return Model(scorer, None, None, [_NOT_LOCAL, NO_DETECTORS, NO_ADDRESSES])
+
+
+def _read_words() -> dict[str, dict[str, str]]:
+    return dict(yaml.safe_load(_WORDS.read_bytes()))
+
+
+def _sites(folder: Path, names: list[str], category: str | None) -> pl.DataFrame:
+    """Keeps whole sites only, shuffled: a listed host says little of the site that it lies in."""
+    entries = pl.concat(read_list(folder / f"{name}.txt").entries for name in names).drop_nulls("host")
+    whole = with_sites(label(entries, category)).filter(pl.col("host").str.strip_prefix("www.") == pl.col("site"))
+    return sample(whole.with_columns(host="site"), whole.height, seed=0)
+
+
+def _evened(sites: pl.DataFrame) -> pl.DataFrame:
+    suffix = pl.col("site").str.replace(r"^[^.]*\.", "")
+    kept = (pl.int_range(pl.len()).over(suffix) < _MOST_PER_SUFFIX) | (suffix == "com")
+    return sites.filter(kept).head(_MOST_PER_CATEGORY)
+
+
+def _make_up(words: dict[str, list[str]], stems: list[str], rng: random.Random) -> str:
+    parts = [rng.choice(words["telling"])] if rng.random() < 0.7 else rng.sample(words["usual"], 2)
+    # Real names have parts that say nothing, too.
+    others = [rng.choice(words["usual"]), rng.choice(words["filler"]), rng.choice(stems)[: rng.randint(3, 6)]]
+    if "#" not in parts[0]:
+        parts += rng.sample(others, rng.choice((2, 2, 2, 3)) - len(parts))
+    rng.shuffle(parts)
+    pattern = ("-" if rng.random() < 0.12 else "").join(parts)
+    return "".join(rng.choice(_WILDCARDS.get(sign, sign)) for sign in pattern) + f".{rng.choice(words['suffixes'])}"
+
+
+def _labelled(names: list[str], category: str | None) -> pl.DataFrame:
+    return with_sites(label(pl.DataFrame({"host": names, "ip": None}), category, _LESSER_WEIGHT))
+
+
+def main(folder: Path, out: Path = STARTER) -> None:
+    build_starter(folder).save(out)
+    # Unlike a local model it is public, and whoever runs the package must be able to read it.
+    out.chmod(0o644)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,37 @@
+"""Which site a host belongs to, by the Public Suffix List with its private section."""
+
+from functools import cache, lru_cache
+from pathlib import Path
+
+import polars as pl
+from publicsuffixlist import PSLFILE, PublicSuffixList, encode_idn
+
+from proxywatch.names.addresses import is_address
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    # Hosts are ASCII by now. The library would encode every rule, and not just these few, which takes most of its time.
+    lines = Path(PSLFILE).read_text("utf-8").splitlines()
+    rules = [line if line.isascii() else encode_idn(line) for line in lines if not line.startswith("//")]
+    return PublicSuffixList(rules, accept_encoded_idn=False)
+
+
+@lru_cache(maxsize=1 << 15)
+def site_of(host: str) -> str:
+    """Returns the registrable domain. A host that has none, such as `wpad` or `github.io`, is its own site."""
+    return (host.count(".") > 1 and _suffixes().privatesuffix(host)) or host
+
+
+def site_or_address(name: str) -> str:
+    return name if is_address(name) else site_of(name)
+
+
+def is_public_suffix(name: str) -> bool:
+    return bool(_suffixes().is_public(name))
+
+
+def brand(site: pl.Expr) -> pl.Expr:
+    """The letters of a site's first label, which its mirrors share. Null if they are too few, or an encoding."""
+    letters = site.str.extract(r"^[a-z0-9_-]+\.", 0).str.replace_all(r"[^a-z]+", "")
+    return pl.when((letters.str.len_bytes() >= 4) & ~site.str.starts_with("xn--")).then(letters)

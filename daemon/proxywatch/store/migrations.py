@@ -1,0 +1,52 @@
+"""Each step from one stored format to the next. A step runs inside the caller's transaction, and never commits.
+
+A step spells out the formats and rules as they were, and uses nothing from the rest of proxywatch that may change.
+"""
+
+import json
+import sqlite3
+
+from proxywatch.base.times import from_rfc3339
+
+
+def state_1_to_2(sql: sqlite3.Connection) -> None:
+    _run(
+        sql,
+        """
+        ALTER TABLE triggers RENAME cause TO trigger_type;
+        ALTER TABLE evidence RENAME cause TO trigger_type;
+        ALTER TABLE evidence ADD lead INTEGER NOT NULL DEFAULT 0;
+        UPDATE evidence SET lead = opened OR inferred OR parts >= 5 OR downloaded >= 2000000 OR site = trigger_site;
+        ALTER TABLE alerts ADD expired INTEGER NOT NULL DEFAULT 0;
+        CREATE TABLE cursors (consumer TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
+        CREATE TABLE held (
+            site TEXT, name TEXT, day INTEGER, rule TEXT, client TEXT, user TEXT, times INTEGER NOT NULL,
+            PRIMARY KEY (site, name, day, rule, client, user)
+        ) WITHOUT ROWID""",
+    )
+    _undelivered_to_cursor(sql)
+    for target, text in sql.execute("SELECT target, proposal FROM proposals").fetchall():
+        proposal = json.loads(text)
+        del proposal["status"]
+        proposal["reasons"] = proposal.pop("reason").split("; ")
+        proposal |= {name: from_rfc3339(proposal[name]) for name in ("first_seen", "last_seen")}
+        sql.execute("UPDATE proposals SET proposal = ? WHERE target = ?", (json.dumps(proposal), target))
+
+
+def _undelivered_to_cursor(sql: sqlite3.Connection) -> None:
+    """Version 1 kept a second copy of the last alerts until the alert log had them. The first may have expired."""
+    lines = [line for (line,) in sql.execute("SELECT line FROM undelivered ORDER BY rowid")]
+    (last,) = sql.execute("SELECT seq FROM sqlite_sequence WHERE name = 'alerts'").fetchone() or (0,)
+    delivered = last - len(lines)
+    insert = """
+        INSERT OR IGNORE INTO alerts (number, start, client, site, severity, listed, line, expired)
+        VALUES (?, 0, '', '', '', 0, ?, 1)"""
+    sql.executemany(insert, enumerate(lines, delivered + 1))
+    sql.execute("INSERT INTO cursors VALUES ('alert log', ?)", (delivered,))
+    sql.execute("DROP TABLE undelivered")
+
+
+def _run(sql: sqlite3.Connection, script: str) -> None:
+    # `executescript` would commit.
+    for statement in script.split(";"):
+        sql.execute(statement)

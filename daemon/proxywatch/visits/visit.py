@@ -1,0 +1,74 @@
+"""Makes visits of requests. A visit is a request by a watched client, with the site that it counts for."""
+
+import polars as pl
+
+from proxywatch.base.frames import declared, prefixed, where
+from proxywatch.lists.clients import IgnoredClients
+from proxywatch.logs.request import BATCHED
+from proxywatch.visits.pages import page_hint
+
+VISIT = pl.Schema(
+    {
+        **BATCHED,
+        "row": pl.UInt32(),  # its place among the visits in hand
+        "start": pl.Int64(),  # when the request began, in log time
+        "allowed": pl.Boolean(),
+        "refused": pl.Boolean(),  # by the proxy; a request that failed is neither
+        "client_id": pl.UInt32(),  # stands for the address and the user
+        "destination": pl.UInt32(),  # stands for the host, the address and `allowed`
+        "inferred": pl.Boolean(),  # it went to a bare address, and counts for its referer's site
+        "site_id": pl.UInt32(),  # of the site that it counts for
+        "listed": pl.Boolean(),  # what it counts for is on a blocklist
+        "allowlisted": pl.Boolean(),  # its own destination is
+        "page_hint": pl.Int8(),  # what the line itself says: see pages.py
+    }
+)
+
+# Names are slow to carry, so only the few visits that may be told to someone have them.
+NAMED_VISIT = pl.Schema(
+    {
+        **VISIT,
+        "site": pl.String(),  # the one that it counts for
+        "listed_as": pl.String(),  # the list's entry
+        "category": pl.String(),  # of that entry
+        "own_site": pl.String(),  # of its own destination, whatever the referer
+        "referer_allowlisted": pl.Boolean(),
+    }
+)
+
+# What a visit takes from its destination, or from its referer where it is inferred.
+NAMES = ("site", "listed_as", "category")
+
+# A bare address stands for its referer's site, unless a list or the proxy has its own view of that address.
+_is_known_itself = (pl.col("entry_id") != 0) | pl.col("allowlisted") | pl.col("refused")
+_inferred = pl.col("host").is_null() & pl.col("referer_host").is_not_null() & ~_is_known_itself
+_same_entry = pl.col("referer_entry_id") == pl.col("entry_id")
+_within_site = _inferred | (pl.col("referer_site_id").eq_missing(pl.col("site_id")) & _same_entry)
+_FROM_REFERER = [
+    _inferred.alias("inferred"),
+    pl.when(_inferred).then("referer_site_id").otherwise("site_id").alias("site_id"),
+    (pl.when(_inferred).then("referer_entry_id").otherwise("entry_id") != 0).alias("listed"),
+    page_hint(_within_site).alias("page_hint"),
+]
+
+
+def watched(requests: pl.DataFrame, ignored: IgnoredClients) -> pl.DataFrame:
+    """Keeps the requests that tell where a watched client was going. A login challenge is followed by the real one."""
+    goes_somewhere = pl.col("host").is_not_null() | pl.col("ip").is_not_null()
+    return where(ignored.drop(requests), (pl.col("outcome") != "challenged") & goes_somewhere).with_columns_seq(
+        start=pl.col("time").to_physical() - pl.col("duration_ms").fill_null(0),
+        allowed=pl.col("outcome") == "allowed",
+        refused=pl.col("outcome") == "denied",
+    )
+
+
+def as_visits(requests: pl.DataFrame, own: pl.DataFrame, referer: pl.DataFrame) -> pl.DataFrame:
+    """`own` and `referer` have the `site_id` of each, and its `entry_id` in the blocklists or 0."""
+    return declared(requests.hstack([*own, *prefixed("referer", referer)]).with_columns_seq(_FROM_REFERER), VISIT)
+
+
+def with_names(visits: pl.DataFrame, own: pl.DataFrame, referer: pl.DataFrame) -> pl.DataFrame:
+    """`own` and `referer` have the NAMES of each."""
+    names = (pl.when("inferred").then(f"referer_{name}").otherwise(name).alias(name) for name in NAMES)
+    both = visits.hstack([*own, *prefixed("referer", referer)])
+    return declared(both.with_columns_seq(*names, own_site="site"), NAMED_VISIT)
