@@ -13,10 +13,10 @@ CHROMIUM = [
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
-    "--disable-seldom_opened-networking",
+    "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-criteria=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
     *["--no-sandbox"] * (os.geteuid() == 0),
 ]
 
