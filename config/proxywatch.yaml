@@ -7,6 +7,12 @@ sources:
   # For ISA or TMG, mount the log folder and write something like /srv/isa/ISALOG_*_WEB_*.w3c.
   - path: /var/log/squid/access.log*
 
+    # What alerts call this source. Default: its path
+    #name: north  # example
+
+    # Only where another proxy has other clients with the same addresses: give each a network of its own.
+    #network: north  # example
+
     # auto, w3c, isa-native, squid, common or combined. Anything but auto refuses the other formats.
     #format: auto
 
@@ -38,14 +44,20 @@ alert_log: /var/log/proxywatch/alerts.jsonl
 # Files or globs, with a name, address or range on each line. A file's name is its category. Default: none
 blocklists: [blocklists/*.txt]
 
-# The same, and they always win. Default: none
+# The kind of a category whose name doesn't tell: threat, safeguarding, policy or adverts. `check` shows each list's.
+#categories: {dating: safeguarding, tracking2: adverts}  # example
+
+# Clients who may use some categories. Everything else still alerts for them.
+#groups: {staff: {members: [10.0.9.0/24, 'CAMPUS\imani'], may_use: [games, social]}}  # example
+
+# Like blocklists, and they always win. Default: none
 #allowlists: [allow.txt]  # example
 
 # Files that are rewritten with the approved additions whenever those change. Default: none
 # The formats are squid, squid-dst, tmg, rpz and plain. The proxy must be able to read the folder.
 #exports: [{format: squid, path: /var/lib/proxywatch-exports/squid.txt}]  # example
 
-# Addresses, ranges and users whose requests are left out, such as servers and staff.
+# Addresses, ranges and users whose requests are left out altogether, such as servers. For staff, use `groups`.
 #ignore_clients: [10.0.0.0/24, 'CAMPUS\backup']  # example
 
 thresholds:

@@ -129,6 +129,23 @@ tests:
             exp_annotations:
               summary: Over 100 alerts in an hour. See `proxywatch alerts --since 1h`.
 
+  - name: one urgent alert among others
+    interval: 1m
+    input_series:
+      - series: proxywatch_alerts_total{cause="blocklist", severity="high", urgent="false"}
+        values: 0+1x90
+      - series: proxywatch_alerts_total{cause="blocklist", severity="high", urgent="true"}
+        values: 0x30 1x60
+    alert_rule_test:
+      - {alertname: ProxywatchUrgentAlert, eval_time: 30m}
+      - alertname: ProxywatchUrgentAlert
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: A client needs attention. See `proxywatch alerts --urgent`.
+      - {alertname: ProxywatchUrgentAlert, eval_time: 60m}
+
   - name: a model that is no longer trained
     interval: 5m
     input_series:

@@ -50,8 +50,14 @@ groups:
         annotations:
           summary: "Log data was gone before it could be read ({{ $labels.reason }})."
 
+      - alert: ProxywatchUrgentAlert
+        expr: sum without (cause, severity, urgent) (increase(proxywatch_alerts_total{urgent="true"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A client needs attention. See `proxywatch alerts --urgent`.
+
       - alert: ProxywatchAlertFlood
-        expr: sum without (cause, severity) (increase(proxywatch_alerts_total{severity!="info"}[1h])) > 100
+        expr: sum without (cause, severity, urgent) (increase(proxywatch_alerts_total{severity!="info"}[1h])) > 100
         for: 5m
         labels: {severity: warning}
         annotations:

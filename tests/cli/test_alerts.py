@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.support.deployment import COMMAND
 from tests.support.lines import tmg
 from tests.support.review import Office
@@ -41,3 +43,39 @@ def test_follow_prints_each_new_alert_once(tmp_path):
                 office.replay([tmg(number * 60, "mp3fine.example", f"10.0.0.{number + 1}")])
         finally:
             process.kill()
+
+
+@pytest.fixture
+def busy_day(tmp_path):
+    office = Office(tmp_path, sources=[{"path": "logs/*", "name": "north"}])
+    office.blocklist("games", *(f"game{number}.example" for number in range(8)))
+    office.blocklist("malware", "c2.example")
+    games = [tmg(9 + number * 10, f"game{number % 8}.example", f"10.0.1.{number}") for number in range(150)]
+    office.replay([tmg(0, "mp3fine.example", "10.0.0.3"), tmg(5, "c2.example", user="CAMPUS\\asha"), *games])
+    return office
+
+
+@pytest.mark.parametrize("options", [[], ["--since", "1d"]])
+def test_the_urgent_come_first_and_the_rest_in_groups(busy_day, options):
+    lines = busy_day.ask("alerts", *options).splitlines()
+    assert lines[0].split()[1:3] == ["urgent", "c2.example"]
+    assert f"games (policy)  {150 if options else 100} alerts, 8 sites" in lines[3]
+    assert len(lines) < 20
+    assert len(busy_day.ask("alerts", "--since", "1d", "--each").splitlines()) == 2 * 152
+    assert clients(busy_day, "--since", "1d")[:3] == ["10.0.0.3", "10.0.0.7", "10.0.1.0"]
+
+
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [
+        ("--urgent", 1),
+        ("--category Piracy --category malware", 2),
+        ("--kind policy", 151),
+        ("--client 10.0.1.0/30", 4),
+        ("--user ASHA", 1),
+        ("--source north --kind threat", 1),
+        ("--source south", 0),
+    ],
+)
+def test_filters_narrow_the_alerts_down(busy_day, options, count):
+    assert len(clients(busy_day, "--since", "1d", *options.split())) == count

@@ -12,19 +12,24 @@ from proxywatch.config.schema import Config
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = (ROOT / "config/proxywatch.yaml").read_text()
+NAMED_BY_THE_ADMIN = ("categories", "groups")
 SWITCHED_OFF = re.compile(r"^( *)#(\S.*)$", re.MULTILINE)
 
 
 def schema_keys(section=Config):
     for name, field in section.model_fields.items():
-        inner = next(iter(get_args(field.annotation)), field.annotation)
+        inner = next(iter(get_args(field.annotation)), field.annotation)  # of a mapping, its key
         yield from (f"{name}.{key}" for key in schema_keys(inner)) if hasattr(inner, "model_fields") else [name]
 
 
 def written_keys(values):
     for name, value in values.items():
         inner = value[0] if isinstance(value, list) else value
-        yield from (f"{name}.{key}" for key in written_keys(inner)) if isinstance(inner, dict) else [name]
+        yield from (
+            (f"{name}.{key}" for key in written_keys(inner))
+            if isinstance(inner, dict) and name not in NAMED_BY_THE_ADMIN
+            else [name]
+        )
 
 
 @pytest.fixture

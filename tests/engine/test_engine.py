@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
+import polars as pl
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -33,13 +34,18 @@ EVERYTHING = {"bpn": 0.95, "proposal": 0}
 
 
 def batch_of(lines):
-    return Batch(parse((HEADER + "".join(lines)).encode(), "", LogOptions()).requests.with_columns(history=False))
+    return Batch(
+        parse((HEADER + "".join(lines)).encode(), "", LogOptions()).requests.with_columns(
+            source=pl.lit("test"), history=False
+        )
+    )
 
 
 def results(lines, cuts):
     """`cuts` maps a line number to what happens before that line: nothing, a ranking or a restart."""
     with tempfile.TemporaryDirectory() as folder:
-        school = Deployment(Path(folder), LISTED, thresholds=EVERYTHING)
+        school = Deployment(Path(folder), LISTED[:2], thresholds=EVERYTHING)
+        school.blocklist("malware", LISTED[2])
         criteria = Criteria.load(school.config)
         with closing(State(school.config.state_dir, write=True)) as state:
             engine = Engine(state, criteria)
@@ -52,7 +58,7 @@ def results(lines, cuts):
             engine.deliver()
             engine.propose()
             assert state.note("settled") >= 2
-        return school.alerts(), school.proposals()
+        return school.alerts(), school.proposals(), school.held()
 
 
 @settings(max_examples=6, derandomize=True, deadline=None, phases=[Phase.generate])
@@ -63,10 +69,10 @@ def results(lines, cuts):
 def test_same_lines_give_the_same_alerts_and_proposals_however_they_are_cut(seed, cuts):
     lines = busy_traffic(seed, LINES)
     with patch.multiple(recent, FIRST_SEGMENT=40, FULL_SEGMENT=80):
-        alerts, proposals = results(lines, {})
+        alerts, proposals, held = results(lines, {})
         assert len(alerts) > 20
         assert len(proposals) > 5
-        assert results(lines, cuts) == (alerts, proposals)
+        assert results(lines, cuts) == (alerts, proposals, held)
 
 
 def test_batch_that_fails_leaves_no_trace_and_can_be_given_again(school):

@@ -25,11 +25,11 @@ def test_domain_covers_its_subdomains_and_the_narrowest_entry_names_the_category
         names("play.example", "a.b.play.example", "x.mp3.play.example", "replay.example", "only.example")
     )
     assert found.rows() == [
-        ("play.example", "games", False),
-        ("play.example", "games", False),
-        ("mp3.play.example", "piracy", False),
-        (None, None, False),
-        (None, None, False),
+        ("play.example", "games", "policy", False),
+        ("play.example", "games", "policy", False),
+        ("mp3.play.example", "piracy", "policy", False),
+        (None, None, None, False),
+        (None, None, None, False),
     ]
 
 
@@ -42,17 +42,17 @@ def test_addresses_match_exactly_or_by_the_narrowest_range(load):
 
 def test_allowlist_wins_even_over_a_narrower_entry(load):
     lists = load(games="a.school.example 203.0.113.9", allow="school.example 203.0.113.0/24")
-    assert lists.match(names("a.school.example", "203.0.113.9")).rows() == [(None, None, True)] * 2
+    assert lists.match(names("a.school.example", "203.0.113.9")).rows() == [(None, None, None, True)] * 2
 
 
 def test_decisions_are_laid_over_the_files_and_replace_earlier_ones(load):
     files = load(games="play.example")
     decided = files.with_entries({"new.example": "piracy"}, {"play.example"})
     asked = names("www.new.example", "play.example")
-    assert decided.match(asked).rows() == [("new.example", "piracy", False), (None, None, True)]
+    assert decided.match(asked).rows() == [("new.example", "piracy", "policy", False), (None, None, None, True)]
     assert decided.with_entries({}, set()).match(asked).rows() == [
-        (None, None, False),
-        ("play.example", "games", False),
+        (None, None, None, False),
+        ("play.example", "games", "policy", False),
     ]
 
 
@@ -79,7 +79,7 @@ def test_lookalike_shares_the_brand_of_a_listed_site(load):
 
 def test_no_lists_and_no_names_are_fine():
     lists = Lists.load([], [])
-    assert lists.match(names("a.example")).rows() == [(None, None, False)]
+    assert lists.match(names("a.example")).rows() == [(None, None, None, False)]
     assert lists.lookalikes(names("brand.example")).to_list() == [None]
     assert (lists.match(names()).height, len(lists.covers_allowlisted(names())), len(lists.lookalikes(names()))) == (
         0,
@@ -94,3 +94,26 @@ def test_problems_are_counted_and_the_first_few_are_quoted(load, tmp_path):
     assert (lists.files[0].entries, lists.files[0].unusable) == (1, 7)
     assert "games.txt, line 2: a URL with a path" in lists.problems[0]
     assert lists.problems[-1].endswith("2 more unusable entries")
+
+
+def test_of_several_entries_the_gravest_kind_counts_however_wide_it_is(load):
+    lists = load(
+        ads="a.example", games="x.a.example b.example x.c.example", malware="b.example 203.0.113.0/24", porn="c.example"
+    )
+    found = lists.match(
+        names("x.a.example", "b.example", "x.c.example", "a.example"), names(None, None, None, "203.0.113.9")
+    )
+    assert found["category"].to_list() == ["games", "malware", "porn", "malware"]
+
+
+def test_known_advert_is_one_only_in_a_list_whose_name_and_config_tell_no_kind(load):
+    def kind(category, **kinds):
+        lists = load(**{category: "doubleclick.net b.example"}).with_kinds(kinds)
+        return (
+            lists.without(frozenset({"hosts", "games"} - {category}))
+            .match(names("ad.doubleclick.net", "b.example"))["kind"]
+            .to_list()
+        )
+
+    assert kind("hosts") == ["adverts", "policy"]
+    assert kind("hosts", hosts="policy") == kind("games") == ["policy", "policy"]

@@ -7,7 +7,7 @@ from proxywatch.visits.pages import PAGE, UNKNOWN
 from proxywatch.visits.site_stats import SITE_STATS
 
 FLAGS = dict.fromkeys(("listed", "refused", "opened", "surely_opened", "is_judged"), True)
-FLAGS |= dict.fromkeys(("allowed", "inferred", "alerted", "settled"), False)
+FLAGS |= dict.fromkeys(("allowed", "inferred", "alerted", "settled"), False) | {"downloaded": 0}
 
 
 def triggers_of(visits, known_sites):

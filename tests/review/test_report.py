@@ -80,6 +80,12 @@ def test_only_a_client_that_keeps_being_refused_malicious_sites_is_named(tmp_pat
     ]
 
 
+def test_machines_that_get_through_to_a_threat_are_among_the_clients_to_check(tmp_path):
+    office = office_with_malware_list(tmp_path)
+    office.replay(tmg(60 * minute, "c2.example", f"10.0.1.{n}") for minute in range(3) for n in range(5))
+    assert section(report(office), "malicious").count(" 3 c2.example malware 3 ") == 5
+
+
 @needs_real_logs
 def test_tmgs_own_category_counts_as_malicious(tmp_path):
     office = Office(tmp_path)

@@ -9,6 +9,7 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
+from operator import itemgetter
 
 from proxywatch.config.load import load_config
 from proxywatch.review.proposals import pending_proposals
@@ -67,6 +68,19 @@ class Deployment:
         }
         (folder / "piracy.txt").write_text("".join(f"{name}\n" for name in listed))
         self.configure(**settings)
+
+    def blocklist(self, category, *entries):
+        (self.folder / f"{category}.txt").write_text("".join(f"{entry}\n" for entry in entries))
+        self.configure(blocklists=list(dict.fromkeys([*self.settings["blocklists"], f"{category}.txt"])))
+
+    def held(self):
+        """Returns how many hits each rule has held back."""
+        with reading(self.folder / "state") as state:
+            return dict(state.sql.execute("SELECT rule, sum(times) FROM held GROUP BY rule"))
+
+    def told(self, *keys):
+        """Returns these fields of each alert."""
+        return [itemgetter(*keys)(alert) for alert in self.alerts()]
 
     def configure(self, **settings):
         self.settings |= settings

@@ -57,3 +57,8 @@ def compress(path):
     """Does what gzip does: writes PATH.gz, then deletes PATH."""
     Path(f"{path}.gz").write_bytes(gzip.compress(path.read_bytes(), 1))
     path.unlink()
+
+
+def later(at, count=9):
+    """Someone else's lines, enough of them to move the log's clock to this time."""
+    return [tmg(at + second, "news.example", "10.0.99.1") for second in range(count)]

@@ -12,52 +12,45 @@ SEVERITIES = ("high", "medium", "info")
 Scores = tuple[float | None, float | None]  # by the network and by the detector set
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Alert:
+    """docs/alerts.md has the fields. Those with a default are missing from the lines of the first release."""
+
+    id: str
     time: int
-    start: int
+    source: str | None = None
     client: str
     user: str | None
     host: str | None
     ip: str | None
     site: str
+    inferred: bool
     outcome: str
     severity: str
+    urgent: bool = False
     detected_by: tuple[str, ...]
     scores: Scores
+    listed_as: str | None = None
     category: str | None
+    kind: str | None = None
+    count: int = 1
     reason: str
-    inferred: bool = False
 
     @classmethod
-    def from_line(cls, line: str, start: int) -> Self:
+    def from_line(cls, line: str) -> Self:
         values = json.loads(line)
-        del values["id"]
         typed = {
             "time": from_rfc3339(values["time"]),
             "detected_by": tuple(values["detected_by"]),
             "scores": (values["scores"]["bpn"], values["scores"]["detectors"]),
         }
-        return cls(start=start, **values | typed)
+        return cls(**values | typed)
 
     def to_line(self) -> str:
-        logged = json.dumps([self.time, self.client, self.user, self.host, self.ip, self.outcome])
         bpn, detectors = (None if score is None else round(score, 6) for score in self.scores)
-        return json.dumps(
-            {
-                "id": blake2b(logged.encode(), digest_size=12).hexdigest(),
-                "time": rfc3339(self.time),
-                "client": self.client,
-                "user": self.user,
-                "host": self.host,
-                "ip": self.ip,
-                "site": self.site,
-                "inferred": self.inferred,
-                "outcome": self.outcome,
-                "severity": self.severity,
-                "detected_by": self.detected_by,
-                "scores": {"bpn": bpn, "detectors": detectors},
-                "category": self.category,
-                "reason": self.reason,
-            }
-        )
+        return json.dumps(vars(self) | {"time": rfc3339(self.time), "scores": {"bpn": bpn, "detectors": detectors}})
+
+
+def alert_id(*logged: object) -> str:
+    """A digest of what was logged, so it is the same in any run."""
+    return blake2b(json.dumps(logged).encode(), digest_size=12).hexdigest()

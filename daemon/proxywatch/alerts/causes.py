@@ -1,15 +1,19 @@
 """What raises an alert. A visit that any cause holds for is a hit, and alerts unless a rule in holds.py says no."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from proxywatch.alerts.alert import Alert, Scores
+from proxywatch.alerts.alert import Alert, Scores, alert_id
+from proxywatch.alerts.hit import Chosen, Hit
 from proxywatch.base.frames import rows_at, rows_or_nulls, where
 from proxywatch.config.schema import Thresholds
+from proxywatch.lists.kinds import GRAVE_KINDS
 from proxywatch.models.model import Model
+from proxywatch.names.sites import is_front_door
 from proxywatch.visits.pages import WITHIN
 
 # The first visit to a destination, with its scores.
@@ -27,23 +31,25 @@ NEW_DESTINATION = pl.Schema(
 class Cause(NamedTuple):
     title: str  # for people
     applies: Callable[[Thresholds], pl.Expr]  # over a NAMED_VISIT and its NEW_DESTINATION, if it is one
-    reasons: Callable[[pl.DataFrame, Model], list[str]]  # one for each hit
+    reasons: Callable[[pl.DataFrame, Model], list[str]] | None = None  # a model's, one for each hit
 
 
 def _scores_high(score: str) -> Callable[[Thresholds], pl.Expr]:
     return lambda thresholds: ~pl.col("listed") & (pl.col(score) >= getattr(thresholds, score))
 
 
-def _list_reasons(hits: pl.DataFrame, _: Model) -> list[str]:
-    columns = hits["listed_as", "category", "severity", "outcome"].iter_rows()
-    return [f"{entry} is on the {category} blocklist and {_fate(*fate)}" for entry, category, *fate in columns]
-
-
 # By the name in an alert's `detected_by`, which is also that of the hit's column.
 CAUSES = {
-    "blocklist": Cause("a blocklist", lambda _: pl.col("listed"), _list_reasons),
+    "blocklist": Cause("a blocklist", lambda _: pl.col("listed")),
     "bpn": Cause("the network", _scores_high("bpn"), lambda hits, model: model.name_reasons(hits)),
     "detectors": Cause("the detector set", _scores_high("detectors"), lambda hits, model: model.request_reasons(hits)),
+}
+
+
+_SEEMS = {
+    "advert": "an advert or a tracker",
+    "part": "probably only part of another page",
+    "retry": "probably retried by a program",
 }
 
 
@@ -57,49 +63,74 @@ def find_hits(visits: pl.DataFrame, new: pl.DataFrame, thresholds: Thresholds) -
     return where(scored.with_columns_seq(**flags), pl.any_horizontal(*flags))
 
 
-def with_severity(hits: pl.DataFrame) -> pl.DataFrame:
-    listed = pl.col("listed")
+def as_hits(visits: pl.DataFrame) -> pl.DataFrame:
+    """Takes what `find_hits` gave, as NAMED_VISITs, and gives the columns of a `Hit`."""
+    listed, host = pl.col("listed"), pl.col("host")
     got_through = pl.col("allowed") | ((pl.col("page_hint") == WITHIN) & ~pl.col("refused"))
     severity = pl.when(listed & got_through).then(pl.lit("high")).when("allowed").then(pl.lit("medium"))
-    # A model scores the destination itself, whatever its referer.
-    return hits.with_columns_seq(
-        severity=severity.otherwise(pl.lit("info")), site=pl.when(listed).then("site").otherwise("own_site")
+    return visits.with_columns_seq(
+        pl.col("time").to_physical(),
+        severity=severity.otherwise(pl.lit("info")),
+        # A model scores the destination itself, whatever its referer.
+        site=pl.when(listed).then("site").otherwise("own_site"),
+        at_front_door=(is_front_door(host, pl.col("site")) | is_front_door(host, pl.col("listed_as"))).fill_null(True),
     )
 
 
-def as_alerts(hits: pl.DataFrame, model: Model, scores_of: Callable[[int], Scores]) -> list[Alert]:
-    """`scores_of` takes a destination's id."""
-    by_cause = {name: where(hits, hits[f"by_{name}"]) for name in CAUSES}
-    reasons = {name: iter(CAUSES[name].reasons(own, model)) for name, own in by_cause.items() if len(own)}
-    alerts = []
-    for hit in hits.with_columns_seq(pl.col("time").to_physical()).iter_rows(named=True):
-        causes, inferred = tuple(name for name in CAUSES if hit[f"by_{name}"]), hit["inferred"] and hit["listed"]
-        alerts.append(
-            Alert(
-                **{key: hit[key] for key in ("time", "start", "client", "user", "ip", "site", "outcome", "severity")},
-                host=hit["referer_host" if inferred else "host"],
-                detected_by=causes,
-                scores=scores_of(hit["destination"]),
-                category=hit["resembles"] if hit["by_bpn"] else hit["category"],
-                reason="; ".join([*(next(reasons[name]) for name in causes), *_remarks(hit)]),
-                inferred=inferred,
-            )
-        )
-    return alerts
+def as_alerts(
+    chosen: list[Chosen], hits: pl.DataFrame, model: Model, scores_of: Callable[[int], Scores]
+) -> list[Alert]:
+    """`hits` are those in hand, which are all that a model can have flagged. `scores_of` takes a destination's id."""
+    flagged = where(hits, hits["row"].is_in([one.hit.row for one in chosen if not one.hit.listed]))
+    causes: dict[int, dict[str, str]] = defaultdict(dict)
+    for name, cause in CAUSES.items():
+        if cause.reasons and len(own := where(flagged, flagged[f"by_{name}"])):
+            for row, reason in zip(own["row"], cause.reasons(own, model), strict=True):
+                causes[row][name] = reason
+    return [
+        _as_alert(one, {"blocklist": _listing(one.hit)} if one.hit.listed else causes[one.hit.row], scores_of)
+        for one in chosen
+    ]
 
 
-def _remarks(hit: dict[str, Any]) -> Iterator[str]:
-    if not hit["listed"]:
+def _as_alert(chosen: Chosen, reasons: dict[str, str], scores_of: Callable[[int], Scores]) -> Alert:
+    hit = chosen.hit
+    inferred = hit.inferred and hit.listed
+    host = hit.referer_host if inferred else hit.host
+    same = "time", "source", "client", "user", "ip", "site", "outcome", "severity", "listed_as", "kind"
+    return Alert(
+        **{name: getattr(hit, name) for name in same},
+        id=alert_id(hit.time, hit.machine, hit.user, host, hit.ip, hit.outcome),
+        host=host,
+        inferred=inferred,
+        urgent=hit.kind in GRAVE_KINDS and hit.severity == "high",
+        detected_by=tuple(reasons),
+        scores=scores_of(hit.destination),
+        category=hit.resembles if "bpn" in reasons else hit.category,
+        count=chosen.hits,
+        reason="; ".join([*reasons.values(), *_remarks(chosen)]),
+    )
+
+
+def _listing(hit: Hit) -> str:
+    return f"{hit.listed_as} is on the {hit.category} blocklist and {_fate(hit)}"
+
+
+def _remarks(chosen: Chosen) -> Iterator[str]:
+    hit = chosen.hit
+    if not hit.listed:
         yield "first visit by anyone"
-        if not hit["allowed"]:
-            yield f"it {_fate('info', hit['outcome'])}"
-    elif hit["inferred"]:
-        yield f"seen as the referer of a request to {hit['ip']}"
-    if hit["daily"]:
-        yield "part of other pages or retried by a program, so reported once a day"
+        if not hit.allowed:
+            yield f"it {_fate(hit)}"
+    elif hit.inferred:
+        yield f"seen as the referer of a request to {hit.ip}"
+    if chosen.seems:
+        yield _SEEMS[chosen.seems] + ("" if hit.kind in GRAVE_KINDS else ", so reported once a day")
+    if chosen.hits > 1:
+        yield f"{chosen.hits:,} requests since the last alert"
 
 
-def _fate(severity: str, outcome: str) -> str:
-    if severity == "high":
+def _fate(hit: Hit) -> str:
+    if hit.severity == "high":
         return "got through"
-    return "was refused by the proxy" if outcome == "denied" else "could not be reached"
+    return "was refused by the proxy" if hit.outcome == "denied" else "could not be reached"

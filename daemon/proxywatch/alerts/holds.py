@@ -1,32 +1,25 @@
 """What holds an alert back. Each hit that raises none is counted under the first rule that applies to it."""
 
-from collections import defaultdict
-from typing import NamedTuple, Protocol
+import heapq
+import itertools
+from collections import Counter
+from typing import NamedTuple
 
 import polars as pl
 
-from proxywatch.base.frames import declared, stacked, where
-from proxywatch.base.times import DAY, MINUTE, SECOND
-from proxywatch.visits.pages import PageOrPart, is_embedded
-from proxywatch.visits.recent import Recent, Records
-from proxywatch.visits.site_stats import in_wide_use, is_well_known, stats_of
+from proxywatch.alerts.deduplicator import Deduplicator
+from proxywatch.alerts.hit import Chosen, Hit, Waiting
+from proxywatch.base.times import DAY, FOREVER
+from proxywatch.lists.kinds import GRAVE_KINDS
+from proxywatch.visits.pages import HINDSIGHT, PageOrPart
+from proxywatch.visits.site_stats import in_wide_use, stats_of
 
-# One hit that raised no alert.
-HELD = pl.Schema(
-    {
-        "start": pl.Int64(),
-        "site": pl.String(),
-        "name": pl.String(),  # the list's entry, or the host or address that a model flagged
-        "client": pl.String(),
-        "user": pl.String(),
-        "rule": pl.String(),  # a key of HOLDS
-    }
-)
+MAX_MODEL_ALERTS_PER_WINDOW = 100  # for one machine
 
 
 class Hold(NamedTuple):
     words: str
-    applies: pl.Expr | None = None  # over a hit; None where it goes by earlier alerts, in `_choose`
+    applies: pl.Expr | None = None  # over a hit; None where it goes by the hits before it, in `Chooser`
 
 
 _by_model = ~pl.col("listed")
@@ -36,6 +29,7 @@ HOLDS = {
     "history": Hold(
         "it was in the logs before the first start, which is learnt from without alerting", pl.col("history")
     ),
+    "exempt": Hold("its client is in a group that may use it", pl.col("exempt")),
     "allowlisted": Hold(
         "it was allowlisted", _by_model & (pl.col("allowlisted") | (pl.col("inferred") & pl.col("referer_allowlisted")))
     ),
@@ -45,139 +39,119 @@ HOLDS = {
     "flagged_before": Hold(
         "it is new again only because its first alert has expired", _own & pl.col("flagged_long_ago")
     ),
-    "repeat": Hold("its client had just been named for it"),
-    "daily": Hold("it was part of another page or a program's retry, and those are reported once a day"),
+    "repeat": Hold("its client had already been named for it"),
+    "advert": Hold("it is an advert or a tracker, and those are reported once a day"),
+    "retry": Hold("a program kept retrying it, and that is reported once a day"),
+    "part": Hold("it was only part of another page, and that is reported once a day"),
     "limit": Hold("its client had raised too many model alerts in a window"),
 }
 _FIRST_HOLD = pl.coalesce(
     pl.when(hold.applies).then(pl.lit(name)) for name, hold in HOLDS.items() if hold.applies is not None
 )
-MAX_MODEL_ALERTS_PER_WINDOW = 100  # for one client
 
-
-class EarlierAlerts(Protocol):
-    """Alerts whose requests started between `low` and `high`."""
-
-    def on(self, sites: list[str], low: int, high: int) -> list[tuple[int, str, str | None, str, str]]:
-        """Returns the start, client, user, site and severity of each."""
-
-    def each_day_on(self, site: str, low: int, high: int) -> list[tuple[int, str]]:
-        """Returns the start and severity of at least the first and last of each day."""
-
-    def by_models_for(self, client: str, low: int, high: int) -> list[int]: ...
-
-
-class Deduplicator:
-    """What the admin has already been told, around the time of some visits.
-
-    Hearing that a site was refused doesn't cover hearing that it got through, so `info` covers only `info`.
-    """
-
-    def __init__(self, earlier: EarlierAlerts, sites: list[str], low: int, high: int, window: int) -> None:
-        self._earlier = earlier
-        self._span = low - window - SECOND, high + window + SECOND
-        self._window = window // SECOND
-        self._by_client: dict[tuple[str, str], list[tuple[int, str | None, str]]] = defaultdict(list)
-        self._by_site: dict[str, list[tuple[int, str]]] = {}
-        self._by_models: dict[str, list[int]] = {}
-        for start, client, user, site, severity in earlier.on(sites, *self._span):
-            self._by_client[client, site].append((start // SECOND, user, severity))
-
-    def of_client(self, start: int, client: str, user: str | None, site: str, severity: str) -> bool:
-        second = start // SECOND
-        for told_at, told_user, told in self._by_client.get((client, site), ()):
-            same_person = user == told_user or user is None or told_user is None
-            if abs(second - told_at) <= self._window and same_person and (told != "info" or severity == "info"):
-                return True
-        return False
-
-    def today(self, start: int, site: str, severity: str) -> bool:
-        minute = start // MINUTE
-        return any(
-            abs(minute - told_at // MINUTE) < DAY // MINUTE and (told != "info" or severity == "info")
-            for told_at, told in self._of_site(site)
-        )
-
-    def too_much_of(self, start: int, client: str) -> bool:
-        starts = self._of_models(client)
-        if len(starts) < MAX_MODEL_ALERTS_PER_WINDOW:
-            return False
-        return sum(abs(start - told_at) <= self._window * SECOND for told_at in starts) >= MAX_MODEL_ALERTS_PER_WINDOW
-
-    def add(self, start: int, client: str, user: str | None, site: str, severity: str) -> None:
-        self._by_client[client, site].append((start // SECOND, user, severity))
-        self._of_site(site).append((start, severity))
-
-    def add_by_model(self, start: int, client: str) -> None:
-        self._of_models(client).append(start)
-
-    def _of_site(self, site: str) -> list[tuple[int, str]]:
-        if site not in self._by_site:
-            day = DAY + MINUTE
-            self._by_site[site] = self._earlier.each_day_on(site, self._span[0] - day, self._span[1] + day)
-        return self._by_site[site]
-
-    def _of_models(self, client: str) -> list[int]:
-        if client not in self._by_models:
-            self._by_models[client] = self._earlier.by_models_for(client, *self._span)
-        return self._by_models[client]
-
-
-def apply_holds(
-    hits: pl.DataFrame, earlier: EarlierAlerts, recent: Recent, records: Records, window: int
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Returns the hits that alert, each with whether it is a `daily` one, and the others as HELD."""
-    hits = hits.with_columns_seq(rule=_FIRST_HOLD)
-    open_hits = where(hits, hits["rule"].is_null())
-    rules, daily = _choose(open_hits, earlier, recent, records, window) if len(open_hits) else ([], [])
-    judged = open_hits.with_columns_seq(rule=pl.Series(rules, dtype=pl.String))
-    held = stacked([where(frame, frame["rule"].is_not_null()) for frame in (hits, judged)])
-    return (
-        where(judged, judged["rule"].is_null()).hstack([pl.Series("daily", daily, pl.Boolean)]),
-        declared(held.with_columns_seq(name=pl.coalesce("listed_as", "host", "ip")), HELD),
-    )
-
-
-def _choose(
-    hits: pl.DataFrame, earlier: EarlierAlerts, recent: Recent, records: Records, window: int
-) -> tuple[list[str | None], list[bool]]:
-    starts = hits["start"].to_numpy()
-    told = Deduplicator(earlier, hits["site"].unique().to_list(), int(starts.min()), int(starts.max()), window)
-    undecided = where(hits["row", "site_id", "well_known"], hits["is_embedded"].is_null())
-    page_or_part = PageOrPart(recent, records, undecided)
-    rules: list[str | None] = []
-    dailies = []
-    columns = "row", "start", "client", "user", "site", "severity", "is_embedded", "listed"
-    for row, start, client, user, site, severity, embedded, listed in hits[columns].iter_rows():
-        if not embedded and told.of_client(start, client, user, site, severity):
-            rules.append("repeat")
-            continue
-        daily = page_or_part.is_part_or_retry(row) if embedded is None else embedded
-        if daily and told.today(start, site, severity):
-            rules.append("daily")
-        elif not listed and told.too_much_of(start, client):
-            rules.append("limit")
-        else:
-            if not listed:
-                told.add_by_model(start, client)
-            told.add(start, client, user, site, severity)
-            rules.append(None)
-            dailies.append(daily)
-    return rules, dailies
+# A site, a name, the start of a day, a rule, a machine, and a user or ''.
+HeldKey = tuple[str, str, int, str, str, str]
 
 
 def with_site_facts(
     hits: pl.DataFrame, sites: pl.DataFrame, rejected: list[str], history_start: int, expired_before: int
 ) -> pl.DataFrame:
     """Adds what the rules need of each hit's SITE_STATS and of the admin's decisions."""
-    stats = stats_of(hits["site_id"], sites)
-    both = stats.hstack([*hits["page_hint", "inferred", "listed"], hits["refused"].alias("visit_refused")])
-    facts = both.select_seq(
-        wide=in_wide_use(history_start),
-        well_known=is_well_known(),
-        flagged_long_ago=pl.col("flagged_at") < expired_before,
-        is_embedded=pl.when("listed").then(is_embedded()).otherwise(False),
+    facts = stats_of(hits["site_id"], sites).select_seq(
+        wide=in_wide_use(history_start), flagged_long_ago=pl.col("flagged_at") < expired_before
     )
-    return hits.hstack(facts).with_columns_seq(
-        rejected=pl.col("own_site").is_in(rejected) | pl.col("host").is_in(rejected)
-    )
+    is_rejected = pl.col("own_site").is_in(rejected) | pl.col("host").is_in(rejected)
+    return hits.hstack(facts).with_columns_seq(rejected=is_rejected)
+
+
+class Chooser:
+    """Takes hits in log order, and those that wait at the line where their time is up. So cuts change nothing."""
+
+    def __init__(self, earlier: Deduplicator, page_or_part: PageOrPart) -> None:
+        self.chosen: list[Chosen] = []
+        self.held: Counter[HeldKey] = Counter()
+        self._earlier = earlier
+        self._page_or_part = page_or_part
+        self._waiting: list[tuple[int, int, Waiting]] = []  # a heap, by row and then by arrival
+        self._arrivals = itertools.count()
+
+    def take(self, waiting: list[Waiting], hits: pl.DataFrame) -> list[Waiting]:
+        """Returns those that still wait."""
+        for one in waiting:
+            self._wait(one)
+        for *columns, rule in hits.select_seq(*Hit.__match_args__, _FIRST_HOLD.alias("rule")).iter_rows():
+            hit = Hit(*columns)
+            if self._waiting:
+                self._judge_those_due(hit.row)
+            if rule:
+                self._hold(hit, rule)
+            else:
+                self._judge(hit)
+        self._judge_those_due(FOREVER)
+        return [one for *_, one in sorted(self._waiting)]
+
+    def _judge(self, hit: Hit) -> None:
+        if hit.kind == "adverts":
+            self._sum_up(hit, "advert")
+        elif self._earlier.names_client(hit):
+            self._hold(hit, "repeat")
+        elif not hit.listed:
+            if self._earlier.model_alerts_around(hit) < MAX_MODEL_ALERTS_PER_WINDOW:
+                self._raise(hit)
+            else:
+                self._hold(hit, "limit")
+        elif self._page_or_part.is_retry(hit.row):
+            report = self._raise if hit.kind in GRAVE_KINDS else self._sum_up
+            report(hit, "retry")
+        elif hit.kind in GRAVE_KINDS:
+            self._raise(hit, None if self._page_or_part.is_opened(hit, hit.row) else "part")
+        elif (is_opened := self._page_or_part.is_opened(hit, hit.row)) is None:
+            self._wait(Waiting(hit, alerted=False))
+        else:
+            self._conclude(hit, is_opened)
+            if is_opened and not hit.inferred and not self._page_or_part.is_embedded(hit):
+                self._wait(Waiting(hit, alerted=True))
+
+    def _wait(self, one: Waiting) -> None:
+        row = max(one.hit.row, 0)
+        due = self._page_or_part.reached_at(one.hit.time + HINDSIGHT, row)
+        if one.alerted:
+            due = min(due, max(row, self._page_or_part.shown_as_part_at(one.hit)))
+        heapq.heappush(self._waiting, (due, next(self._arrivals), one))
+
+    def _judge_those_due(self, before_row: int) -> None:
+        while self._waiting and self._waiting[0][0] < before_row:
+            row, _, (hit, alerted) = heapq.heappop(self._waiting)
+            if alerted:
+                if self._page_or_part.shown_as_part_at(hit) <= row:
+                    self._page_or_part.note_part(hit)
+            elif self._earlier.names_client(hit):
+                self._hold(hit, "repeat")
+            else:
+                self._conclude(hit, self._page_or_part.was_opened(hit, row))
+
+    def _conclude(self, hit: Hit, is_opened: bool) -> None:
+        if is_opened:
+            self._raise(hit)
+        else:
+            self._page_or_part.note_part(hit)
+            self._sum_up(hit, "part")
+
+    def _sum_up(self, hit: Hit, rule: str) -> None:
+        """What nobody opened alerts once a day, for everyone together."""
+        if self._earlier.names_entry(hit):
+            self._hold(hit, rule)
+            self._earlier.count_unreported(hit, everyone=True)
+        else:
+            self._raise(hit, rule)
+
+    def _raise(self, hit: Hit, seems: str | None = None) -> None:
+        is_daily = seems or hit.kind in GRAVE_KINDS
+        repeats = self._earlier.take_unreported(hit, everyone=hit.kind not in GRAVE_KINDS) if is_daily else 0
+        self.chosen.append(chosen := Chosen(hit, seems, 1 + repeats))
+        self._earlier.add(chosen)
+
+    def _hold(self, hit: Hit, rule: str) -> None:
+        self.held[hit.site, hit.name, hit.start // DAY * DAY, rule, hit.machine, hit.user or ""] += 1
+        if rule == "repeat" and hit.kind in GRAVE_KINDS:
+            self._earlier.count_unreported(hit, everyone=False)

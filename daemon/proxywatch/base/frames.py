@@ -84,7 +84,7 @@ def rewrite_unusual(texts: pl.Series, usual: str, rewrite: Callable[[str], str |
     return texts.clone().scatter(positions, per_value(texts.gather(positions), rewrite, pl.String))
 
 
-def runs(*columns: Numbers) -> NDArray[np.intp]:
+def runs(*columns: Numbers | NDArray[np.bool_]) -> NDArray[np.intp]:
     """Numbers the runs of equal rows, from 0."""
     return np.cumsum(np.any([np.diff(column, prepend=column[:1]) != 0 for column in columns], axis=0))
 

@@ -10,9 +10,9 @@ from proxywatch.cli.options import ConfigOption, config_path
 from proxywatch.config.load import load_config
 from proxywatch.config.schema import Config
 from proxywatch.engine.criteria import Criteria
-from proxywatch.lists.clients import IgnoredClients
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
+from proxywatch.names.clients import ClientSet
 from proxywatch.review.forecast import forecast
 from proxywatch.review.survey import survey
 
@@ -20,12 +20,12 @@ from proxywatch.review.survey import survey
 def check(config: ConfigOption = None) -> None:
     path = config_path(config)
     settings = load_config(path)
-    ignored = IgnoredClients(settings.ignore_clients)
+    ignored = ClientSet(settings.ignore_clients)
     print(f"config {path}: valid")
     reports = [survey(source, ignored) for source in settings.sources]
     load_lists = cache(partial(Lists.load, settings.blocklists, settings.allowlists))
     failures = []
-    for report in (*reports, _lists(load_lists), _model(settings)):
+    for report in (*reports, _lists(load_lists, settings), _model(settings)):
         print()
         try:
             for line in report:
@@ -34,16 +34,25 @@ def check(config: ConfigOption = None) -> None:
             failures.append(str(error))
     if failures:
         raise InputError("\n".join(failures))
-    print("", *_forecast(Criteria(settings, load_lists(), Model.for_path(settings.model_path), ignored, [])), sep="\n")
+    print("", *_forecast(Criteria(settings, load_lists(), Model.for_path(settings.model_path), [])), sep="\n")
 
 
-def _lists(load: Callable[[], Lists]) -> Iterator[str]:
+def _lists(load: Callable[[], Lists], settings: Config) -> Iterator[str]:
     yield "lists"
-    lists = load()
+    lists = load().with_kinds(settings.categories)
     for file in lists.files:
-        category = f", category {file.category}" if file.role == "blocklist" else ""
+        kind = lists.kind_of(file.category) or "policy (its name tells none; known adverts in it count as adverts)"
+        category = f", category {file.category}, kind {kind}" if file.role == "blocklist" else ""
         yield f"  {file.role} {file.path}: {file.entries} entries, {file.unusable} unusable{category}"
     yield from (f"  warning: {problem}" for problem in lists.problems)
+    known = {file.category.casefold() for file in lists.files if file.role == "blocklist"}
+    named = {"categories": list(settings.categories)} | {
+        f"group {name}": one.may_use for name, one in settings.groups.items()
+    }
+    for key, categories in named.items():
+        yield from (
+            f"  warning: {key}: no blocklist has the category {name}" for name in categories if name not in known
+        )
     if not any(file.entries for file in lists.files if file.role == "blocklist"):
         yield "  warning: nothing is blocklisted, so only the models and the proxy's own denials open windows"
 

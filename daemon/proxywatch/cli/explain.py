@@ -1,6 +1,5 @@
 """`proxywatch explain`."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -8,16 +7,17 @@ import typer
 
 from proxywatch.alerts.holds import HOLDS
 from proxywatch.base.times import to_the_minute
-from proxywatch.base.words import as_score, counted
-from proxywatch.cli.alerts import print_alerts
+from proxywatch.base.words import as_score, counted, name_client
+from proxywatch.cli.alerts import AlertView
 from proxywatch.cli.decisions import in_a_sentence
 from proxywatch.cli.options import ConfigOption, required_config
 from proxywatch.cli.terminal import Column, Styled, Terminal
 from proxywatch.lists.syntax import read_destination
 from proxywatch.review.explain import DestinationFacts, gather_facts, why_alerted, why_proposed
 from proxywatch.store.catalog import Destination
+from proxywatch.store.held import Held
 
-_ROWS_SHOWN = 5
+_ROWS_SHOWN, _CLIENTS_SHOWN = 5, 10
 _COLUMNS = (
     Column("First seen (UTC)"),
     Column("Host", wraps=True),
@@ -44,12 +44,14 @@ def explain(
         terminal.table(_COLUMNS, [_row(one) for one in facts.destinations if one in highest], indent=2)
     if facts.alerts:
         terminal.heading("Alerts", _part(len(facts.alerts), "the last"))
-        print_alerts(terminal, facts.alerts[-_ROWS_SHOWN:])
+        AlertView(terminal, with_source=len(settings.sources) > 1).each(facts.alerts[-_ROWS_SHOWN:])
+    if facts.held:
+        _print_held(terminal, facts.held)
 
 
 def _facts(facts: DestinationFacts) -> Iterator[tuple[str, str]]:
-    for kind, listings in (("Allowlist", facts.allowlisted), ("Blocklist", facts.blocklisted)):
-        yield from ((kind, f"{one.entry}, in {one.path}, line {one.line}") for one in listings[:_ROWS_SHOWN])
+    for role, listings in (("Allowlist", facts.allowlisted), ("Blocklist", facts.blocklisted)):
+        yield from ((role, f"{one.entry}, in {one.path}, line {one.line}") for one in listings[:_ROWS_SHOWN])
     if not (facts.allowlisted or facts.blocklisted):
         yield "Lists", "on none"
     yield from (("Decision", in_a_sentence(decision)) for decision in facts.decisions)
@@ -62,10 +64,8 @@ def _facts(facts: DestinationFacts) -> Iterator[tuple[str, str]]:
         yield "Site", f"{counted(stats['requests'], 'request')}, not counting the last hours: {', '.join(shares)}"
         if stats["outside"]:
             yield "", f"used outside windows by at least {counted(stats['outside'], 'client')}"
-    by_rule: Counter[str] = Counter()
-    for held in facts.held:
-        by_rule[held.rule] += held.times
-    yield from (("Held back", f"{counted(times, 'request')}: {HOLDS[rule].words}") for rule, times in by_rule.items())
+    if facts.waiting:
+        yield "Waiting", f"{counted(facts.waiting, 'request')}, until later lines tell whether anyone opened the site"
     if facts.windows:
         yield "Evidence", f"seen in {counted(facts.windows, 'follow-up window')}"
 
@@ -78,3 +78,22 @@ def _row(destination: Destination) -> list[str]:
     scores = ("-" if score is None else as_score(score) for score in (destination.bpn, destination.detectors))
     address = destination.ip or ("-" if destination.allowed else "not reached")
     return [to_the_minute(destination.first_seen), destination.host or "-", address, *scores]
+
+
+def _print_held(terminal: Terminal, held: list[Held]) -> None:
+    terminal.heading("Requests that raised no alert")
+    for rule in dict.fromkeys(one.rule for one in held):
+        own = [one for one in held if one.rule == rule]
+        terminal.say(f"{counted(sum(one.times for one in own), 'request')}: {HOLDS[rule].words}", indent=2)
+        rows = [
+            (
+                f"{one.times:,}",
+                name_client(one.client, one.user),
+                one.name,
+                Styled(f"last on {to_the_minute(one.last_day)[:10]}", "dim"),
+            )
+            for one in own[:_CLIENTS_SHOWN]
+        ]
+        terminal.table([Column(numeric=True), Column(), Column(), Column()], rows, indent=4)
+        if more := own[_CLIENTS_SHOWN:]:
+            terminal.say(Styled(f"and {len(more):,} more", "dim"), indent=4)

@@ -21,7 +21,7 @@ _KEYS = {"a": "approved", "r": "rejected", "s": "skipped", " ": "skipped", "b": 
 
 
 def review(config: ConfigOption = None, why: WhyOption = None) -> None:
-    """Step through the pending proposals, the most urgent first, with one key for each."""
+    """Step through the pending proposals, the most important first, with one key for each."""
     settings = required_config(config)
     queue = [proposal for group in by_priority(read_pending(settings)) for proposal in group]
     with reading(settings.state_dir) as state:

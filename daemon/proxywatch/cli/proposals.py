@@ -33,7 +33,7 @@ UnseenOption = Annotated[bool, typer.Option("--unseen", help="Take a target that
 @proposals.command("list")
 def list_pending(
     config: ConfigOption = None,
-    every: Annotated[bool, typer.Option("--all", help=f"Every one, and not the {_SHOWN} most urgent.")] = False,
+    every: Annotated[bool, typer.Option("--all", help=f"Every one, and not the {_SHOWN} most important.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """List the pending proposals, most certain first."""
@@ -45,7 +45,9 @@ def list_pending(
     print_table(terminal, groups, None if every else _MIRRORS_SHOWN)
     shown = sum(map(len, groups))
     count = (
-        f"{shown:,} pending." if shown == len(pending) else f"The {shown} most urgent of {len(pending):,}; see --all."
+        f"{shown:,} pending."
+        if shown == len(pending)
+        else f"The {shown} most important of {len(pending):,}; see --all."
     )
     mirrors = " + marks a mirror." if shown > len(groups) else ""
     terminal.say()

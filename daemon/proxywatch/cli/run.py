@@ -37,3 +37,5 @@ def replay(
         f"Read {counted(result.lines, 'new line')}{rejected}, raised {counted(result.alerts, 'alert')}; "
         f"{counted(result.proposals, 'proposal')} pending."
     )
+    if result.waiting:
+        print(f"Only later lines can tell whether {counted(result.waiting, 'visit')} at the end opened a listed site.")

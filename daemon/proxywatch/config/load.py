@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import yaml
 from pydantic import ValidationError
@@ -20,6 +20,7 @@ KeyPath = tuple[str | int, ...]
 _EXPECTED = {
     "list_type": "expected a list, with - before each entry",
     "tuple_type": "expected a list, with - before each entry",
+    "dict_type": "expected names, each with a colon and its value",
     "string_type": "expected one value",
     "bool_parsing": "expected true or false",
     "bool_type": "expected true or false",
@@ -128,12 +129,14 @@ def _guess(word: str, known: list[str]) -> list[str]:
 
 
 def _keys_under(where: KeyPath) -> list[str]:
-    """Returns the keys of a section, or of each entry of a list, the required ones first."""
+    """Returns the keys of a section, or of each entry of a list or a mapping, the required ones first."""
     section: Any = Config
-    for name in (part for part in where if isinstance(part, str)):
-        if name not in getattr(section, "model_fields", {}):
+    for part in where:
+        if get_origin(section) in (list, dict):
+            section = get_args(section)[-1]
+        elif part in getattr(section, "model_fields", {}):
+            section = section.model_fields[part].annotation
+        else:
             return []
-        section = section.model_fields[name].annotation
-        section = next(iter(get_args(section)), section)
-    fields = getattr(section, "model_fields", {})
+    fields = getattr(get_args(section)[0] if get_origin(section) is list else section, "model_fields", {})
     return sorted(fields, key=lambda name: not fields[name].is_required())

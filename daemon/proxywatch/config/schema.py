@@ -8,8 +8,9 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
+from proxywatch.base.words import printable
 from proxywatch.logs.options import LogOptions
 from proxywatch.names.addresses import canonical_range
 
@@ -75,12 +76,23 @@ def _client(text: str) -> str:
     return entry
 
 
+def _label(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise ValueError("expected a name")
+    return text.strip()
+
+
 def _as_list(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, str) else value
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Location = Annotated[Path, AfterValidator(_beside_config)]
+Clients = Annotated[list[Annotated[str, AfterValidator(_client)]], BeforeValidator(_as_list)]
+Label = Annotated[str, AfterValidator(_label)]
+Category = Annotated[Label, AfterValidator(str.casefold)]
+# Of a category, the gravest first.
+Kind = Literal["threat", "safeguarding", "policy", "adverts"]
 Share = Annotated[float, AfterValidator(_share)]
 
 
@@ -90,6 +102,27 @@ class Section(BaseModel):
 
 class Source(LogOptions):
     path: Location
+    name: Label = ""
+    network: Label | None = None  # sources that share one, or have none, are in front of the same clients
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_its_path(cls, values: Any) -> Any:
+        """As it was written, so that moving the config's folder renames nothing."""
+        if isinstance(values, dict) and isinstance(path := values.get("path"), str) and path.strip():
+            return {"name": printable(path)} | values
+        return values
+
+
+def _each_name_in_one_network(sources: list[Source]) -> list[Source]:
+    if len({one.name for one in sources}) < len({(one.name, one.network) for one in sources}):
+        raise ValueError("expected sources with the same name to have the same network")
+    return sources
+
+
+class Group(Section):
+    members: Annotated[Clients, Field(min_length=1)]
+    may_use: Annotated[list[Category], BeforeValidator(_as_list)] = []
 
 
 class Thresholds(Section):
@@ -125,13 +158,15 @@ def _each_to_its_own_file(exports: list[Export]) -> list[Export]:
 
 
 class Config(Section):
-    sources: Annotated[list[Source], Field(min_length=1)]
+    sources: Annotated[list[Source], Field(min_length=1), AfterValidator(_each_name_in_one_network)]
     state_dir: Location = Field(Path("state"), validate_default=True)
     alert_log: Location = Field(Path("alerts.jsonl"), validate_default=True)
     model: Location | None = None
     blocklists: Annotated[list[Location], BeforeValidator(_as_list)] = []
     allowlists: Annotated[list[Location], BeforeValidator(_as_list)] = []
-    ignore_clients: Annotated[list[Annotated[str, AfterValidator(_client)]], BeforeValidator(_as_list)] = []
+    categories: dict[Category, Kind] = {}
+    groups: dict[Label, Group] = {}
+    ignore_clients: Clients = []
     thresholds: Thresholds = Thresholds()
     window: Window = Window()
     retention: Annotated[Duration, _between("2d", "36500d")] = timedelta(days=90)
@@ -143,7 +178,15 @@ class Config(Section):
     def model_path(self) -> Path:
         return self.model or self.state_dir / "model.npz"
 
+    def source_of(self, log: Path) -> Source:
+        """Returns the source that a file belongs to. An old copy goes to one in its folder, or else to the first."""
+        log = log.absolute()
+        fits = (
+            *(one for one in self.sources if log.match(str(one.path))),
+            *(one for one in self.sources if fnmatchcase(str(log), str(one.path))),
+            *(one for one in self.sources if log.parent == one.path.parent),
+        )
+        return (*fits, *self.sources)[0]
+
     def options_for(self, log: Path) -> LogOptions:
-        """Returns the options of the source that a file belongs to, or else of the first: it may be an old copy."""
-        name = str(log.absolute())
-        return next((source for source in self.sources if fnmatchcase(name, str(source.path))), self.sources[0])
+        return self.source_of(log)

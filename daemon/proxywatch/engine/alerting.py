@@ -7,35 +7,61 @@ from typing import NamedTuple
 import polars as pl
 
 from proxywatch.alerts.alert import Alert
-from proxywatch.alerts.causes import as_alerts, with_severity
-from proxywatch.alerts.holds import apply_holds, with_site_facts
+from proxywatch.alerts.causes import as_alerts, as_hits
+from proxywatch.alerts.deduplicator import Deduplicator
+from proxywatch.alerts.holds import Chooser, with_site_facts
+from proxywatch.base.frames import stacked
 from proxywatch.base.times import FOREVER
 from proxywatch.engine.criteria import Criteria
 from proxywatch.store import catalog
 from proxywatch.store.alerts import StoredAlerts
-from proxywatch.store.held import count_held
+from proxywatch.store.held import count_held, read_waiting, replace_waiting
 from proxywatch.store.state import State
+from proxywatch.visits.pages import PageOrPart
 from proxywatch.visits.recent import Recent, Records
+
+_ASKED_ABOUT = {
+    "site": pl.String,
+    "machine": pl.String,
+    "kind": pl.String,
+    "start": pl.Int64,
+    "client_id": pl.UInt32,
+    "site_id": pl.UInt32,
+}
 
 
 class Raised(NamedTuple):
     alerts: list[Alert]
-    opening_rows: list[int]  # the visits whose alerts open a window
+    flagged_rows: list[int]  # the visits that a model alerted on
     held: Counter[str]  # by rule
 
 
-def raise_alerts(state: State, criteria: Criteria, hits: pl.DataFrame, recent: Recent, records: Records) -> Raised:
-    """`records` are all the visits, as they are about to join the recent past."""
-    expired_before = state.note("expired_before", -FOREVER)
-    sites = catalog.read_sites(state, hits["site_id"])
-    hits = with_site_facts(with_severity(hits), sites, criteria.rejected, state.note("history_start"), expired_before)
-    stored = StoredAlerts(state)
-    alerting, held = apply_holds(hits, stored, recent, records, criteria.after)
-    for site, start, listed, inferred in alerting["site_id", "start", "listed", "inferred"].rows():
-        if not listed and not inferred:
+def raise_alerts(state: State, criteria: Criteria, visits: pl.DataFrame, recent: Recent, records: Records) -> Raised:
+    """`visits` are those that a cause holds for, and `records` all of them, about to join the recent past."""
+    waiting = read_waiting(state)
+    if visits.is_empty() and not waiting:
+        return Raised([], [], Counter())
+    hits, expired_before = as_hits(visits), state.note("expired_before", -FOREVER)
+    earlier = pl.DataFrame({name: [getattr(one.hit, name) for one in waiting] for name in _ASKED_ABOUT}, _ASKED_ABOUT)
+    asked_about = stacked([earlier, hits[earlier.columns]])
+    sites = catalog.read_sites(state, asked_about["site_id"])
+    hits = with_site_facts(hits, sites, criteria.rejected, state.note("history_start"), expired_before)
+
+    stored, embedding = StoredAlerts(state), dict(sites["site", "embedding_clients"].rows())
+    deduplicator = Deduplicator(stored, asked_about, criteria.after)
+    chooser = Chooser(deduplicator, PageOrPart(recent, records, asked_about, embedding))
+    replace_waiting(state, waiting, chooser.take(waiting, hits))
+    catalog.set_embedding(state, embedding.items() - set(sites["site", "embedding_clients"].rows()))
+    count_held(state, chooser.held, deduplicator.unreported)
+
+    flagged = [one.hit for one in chooser.chosen if not one.hit.listed]
+    for hit in flagged:
+        if not hit.inferred:
             # A misdated line must not make its site seem to have been flagged long ago.
-            catalog.flag_site(state, site, max(start, expired_before))
-    alerts = as_alerts(alerting, criteria.model, partial(catalog.scores_of, state))
-    stored.add(alerts)
-    count_held(state, held)
-    return Raised(alerts, alerting["row"].filter(~alerting["daily"]).to_list(), Counter(held["rule"].to_list()))
+            catalog.flag_site(state, hit.site_id, max(hit.start, expired_before))
+    alerts = as_alerts(chooser.chosen, hits, criteria.model, partial(catalog.scores_of, state))
+    stored.add(chooser.chosen, alerts)
+    by_rule: Counter[str] = Counter()
+    for (_, _, _, rule, _, _), times in chooser.held.items():
+        by_rule[rule] += times
+    return Raised(alerts, [hit.row for hit in flagged], by_rule)

@@ -6,9 +6,10 @@ from typing import Self
 
 from proxywatch.base.times import milliseconds
 from proxywatch.config.schema import Config
-from proxywatch.lists.clients import IgnoredClients
+from proxywatch.lists.groups import Groups
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
+from proxywatch.names.clients import ClientSet
 from proxywatch.store.decisions import Decision, approvals, read_decisions
 
 
@@ -17,7 +18,6 @@ class Criteria:
     config: Config
     listed_in_files: Lists
     model: Model
-    ignored: IgnoredClients
     decisions: list[Decision]
 
     @classmethod
@@ -26,7 +26,6 @@ class Criteria:
             config,
             Lists.load(config.blocklists, config.allowlists),
             Model.for_path(config.model_path),
-            IgnoredClients(config.ignore_clients),
             read_decisions(config.state_dir),
         )
 
@@ -34,7 +33,20 @@ class Criteria:
     def lists(self) -> Lists:
         """An approved target counts as listed, and an allowed one as allowlisted."""
         allowed = [one.target for one in self.decisions if one.verdict == "allowed"]
-        return self.listed_in_files.with_entries(approvals(self.decisions), allowed)
+        return self.listed_in_files.with_entries(approvals(self.decisions), allowed).with_kinds(self.config.categories)
+
+    @cached_property
+    def ignored(self) -> ClientSet:
+        return ClientSet(self.config.ignore_clients)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(self.config.groups)
+
+    @cached_property
+    def networks(self) -> dict[str, str]:
+        """By the source's name, where it has one."""
+        return {source.name: source.network for source in self.config.sources if source.network}
 
     @cached_property
     def rejected(self) -> list[str]:

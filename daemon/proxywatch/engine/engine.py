@@ -23,7 +23,7 @@ from proxywatch.store.usage import add_usage
 from proxywatch.tail.batch import Batch
 from proxywatch.visits.recent import Recent, as_records
 from proxywatch.visits.usage import adds_to_usage, sum_usage
-from proxywatch.visits.visit import VISIT, watched
+from proxywatch.visits.visit import VISIT, is_excused, watched
 
 LIMITS = {
     "model_alerts": "one client raised too many model alerts in a window; the rest were dropped",
@@ -56,7 +56,7 @@ class Engine:
         """After an error nothing has changed, and the same batch can be given again. Call `deliver` next."""
         findings = Findings()
         with self._transaction() as (recent, _):
-            requests = watched(batch.requests, self.criteria.ignored)
+            requests = watched(batch.requests, self.criteria.ignored, self.criteria.networks)
             while len(requests):
                 room = recent.open.room_for(requests["start"].to_numpy())
                 self._take(requests.head(room), findings)
@@ -102,13 +102,14 @@ class Engine:
         records = as_records(visits)
         if len(counted := where(visits, adds_to_usage())):
             add_usage(self.state, *sum_usage(intake.name(counted)))
-        if len(hits := find_hits(visits, new, self.criteria.config.thresholds)):
-            named = hits.with_columns_seq(intake.name(hits[VISIT.names()]))
-            raised = raise_alerts(self.state, self.criteria, named, recent, records)
-            records["alerted"][raised.opening_rows] = True
-            findings.alerts += raised.alerts
-            findings.held += raised.held
-            findings.over_limits["model_alerts"] += raised.held["limit"]
+        hits = find_hits(visits, new, self.criteria.config.thresholds)
+        hits = hits.with_columns_seq(intake.name(hits[VISIT.names()]))
+        records["excused"][where(hits, is_excused())["row"]] = True
+        raised = raise_alerts(self.state, self.criteria, hits, recent, records)
+        records["alerted"][raised.flagged_rows] = True
+        findings.alerts += raised.alerts
+        findings.held += raised.held
+        findings.over_limits["model_alerts"] += raised.held["limit"]
         recent.open.append(records)
         windows.append_recent(self.state, recent.open.number, records.data)
 

@@ -7,10 +7,11 @@ from proxywatch.base.cache import Cache
 from proxywatch.base.frames import declared, is_first, rows_at, stacked, where
 from proxywatch.engine.criteria import Criteria
 from proxywatch.names.sites import site_or_address
+from proxywatch.names.world import host_role
 from proxywatch.store import catalog
 from proxywatch.store.frames import insert_numbered
 from proxywatch.store.state import State
-from proxywatch.visits.visit import NAMES, as_visits, with_names
+from proxywatch.visits.visit import NAMES, as_visits, for_groups, with_names
 
 _DESTINATION = ["host", "allowed", "ip"]
 
@@ -28,15 +29,15 @@ class Intake:
         """Returns a VISIT for each request, and a NEW_DESTINATION for each that is the first to its destination."""
         self._new = []
         rows = requests.with_row_index("row")
-        client = self._clients.get(rows["client", "user"], lambda firsts: self._learn_clients(rows_at(rows, firsts)))
-        own = self._of_destinations(rows, "destination", "site_id", "entry_id", "allowlisted")
+        client = self._clients.get(rows["machine", "user"], lambda firsts: self._learn_clients(rows_at(rows, firsts)))
+        own = self._of_destinations(rows, "destination", "site_id", "entry_id", "allowlisted", "role")
         visits = as_visits(rows.hstack(client), own, self._of_referers(rows, "site_id", "entry_id"))
         return visits, declared(stacked(self._new or [NEW_DESTINATION.to_frame()]), NEW_DESTINATION)
 
     def name(self, visits: pl.DataFrame) -> pl.DataFrame:
         """Gives a NAMED_VISIT for each."""
         own, referer = self._of_destinations(visits, *NAMES), self._of_referers(visits, *NAMES, "allowlisted")
-        return with_names(visits, own, referer)
+        return for_groups(with_names(visits, own, referer), self._criteria.groups, self._criteria.lists)
 
     def _of_destinations(self, rows: pl.DataFrame, *facts: str) -> pl.DataFrame:
         return self._destinations.get(
@@ -52,18 +53,20 @@ class Intake:
         )
 
     def _learn_clients(self, firsts: pl.DataFrame) -> pl.DataFrame:
-        clients = firsts.select_seq(address="client", user=pl.col("user").fill_null(""), last_seen="start")
+        clients = firsts.select_seq(address="machine", user=pl.col("user").fill_null(""), last_seen="start")
         return catalog.client_ids(self._state, clients).to_frame("client_id")
 
     def _learn_names(self, names: pl.Series, starts: pl.Series) -> pl.DataFrame:
         sites = pl.Series("site", [name and site_or_address(name) for name in names.to_list()], pl.String)
         site_ids = catalog.site_ids(self._state, sites, starts)
-        return _with_entry_id(self._criteria.lists.match(names)).hstack([sites, site_ids.alias("site_id")])
+        roles = names.to_frame().select_seq(role=host_role(pl.first()))
+        return _with_entry_id(self._criteria.lists.match(names)).hstack([sites, site_ids.alias("site_id"), *roles])
 
     def _learn_destinations(self, firsts: pl.DataFrame) -> pl.DataFrame:
         names = firsts["host"].fill_null(firsts["ip"])
-        by_name = self._of_names(names, firsts["start"], *NAMES, "site_id", "allowlisted")
-        facts = _with_entry_id(self._criteria.lists.match_destinations(by_name, firsts["ip"]))
+        facts = self._of_names(names, firsts["start"], *NAMES, "site_id", "entry_id", "allowlisted", "role")
+        if self._criteria.lists.has_addresses:
+            facts = _with_entry_id(facts.with_columns_seq(self._criteria.lists.match(names, firsts["ip"])))
         return facts.hstack([self._register(firsts, names).alias("destination")])
 
     def _register(self, firsts: pl.DataFrame, names: pl.Series) -> pl.Series:

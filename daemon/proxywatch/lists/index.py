@@ -17,17 +17,17 @@ _DEPTH_BITS = np.uint64(3)
 
 class ListIndex:
     def __init__(self, blocks: Iterable[tuple[str, pl.Series]]) -> None:
-        """Takes categories, each with canonical names, addresses and ranges. The first to list an entry names it."""
+        """Takes categories, each with canonical names, addresses and ranges."""
         categories: dict[str, int] = {}
         hashes, codes = [np.empty(0, np.uint64)], [np.empty(0, np.uint16)]
-        self._range_categories: dict[str, str] = {}
+        self._range_categories: dict[str, list[str]] = {}
         # One run of text takes half the memory of a column.
         self._texts: list[str] = []
         self.has_addresses = False
         for category, targets in blocks:
             is_range = targets.str.contains("/", literal=True)
             for text in targets.filter(is_range):
-                self._range_categories.setdefault(text, category)
+                self._range_categories.setdefault(text, []).append(category)
             self.has_addresses = self.has_addresses or is_range.any() or targets.str.contains(ADDRESS).any()
             targets = targets.filter(~is_range)
             hashes.append(_hashes(targets))
@@ -37,22 +37,22 @@ class ListIndex:
         self._ranges = Ranges(self._range_categories)
         self._hashes = np.concatenate(hashes)
         del hashes
-        # Stable, so that a search finds the first of equal entries.
+        # Stable, so that equal entries keep the order of their lists.
         self._codes = np.concatenate(codes)[np.argsort(self._hashes, kind="stable")]
         self._hashes.sort()
 
-    def covering(self, names: list[str], suffixes: "Suffixes") -> dict[int, tuple[str, str]]:
-        """Returns the narrowest entry that covers each name, and its category, by the name's position."""
-        found = {}
+    def covering(self, suffixes: "Suffixes") -> Iterator[tuple[int, str, str]]:
+        """Gives a name's position, an entry that covers it and a category of that entry, for every such three."""
         if self._ranges:
-            for position, name in enumerate(names):
-                if is_address(name) and (text := self._ranges.covering(name)):
-                    found[position] = text, self._range_categories[text]
+            for position, name in enumerate(suffixes.names):
+                for text in self._ranges.all_covering(name) if is_address(name) else ():
+                    yield from ((position, text, category) for category in self._range_categories[text])
         if len(self._hashes):
-            slots = np.searchsorted(self._hashes, suffixes.hashes).clip(max=len(self._hashes) - 1)
-            for hit in np.flatnonzero(self._hashes[slots] == suffixes.hashes)[::-1]:
-                found[suffixes.owners[hit]] = suffixes.texts[hit], self._categories[self._codes[slots[hit]]]
-        return found
+            firsts = np.searchsorted(self._hashes, suffixes.hashes)
+            for hit in np.flatnonzero(self._hashes.take(firsts, mode="clip") == suffixes.hashes):
+                codes = self._codes[firsts[hit] : self._hashes.searchsorted(suffixes.hashes[hit], "right")]
+                for code in dict.fromkeys(codes.tolist()):
+                    yield suffixes.owners[hit], suffixes.texts[hit], self._categories[code]
 
     def has_under(self, sites: pl.Series) -> NDArray[np.bool_]:
         """Tells for each site whether an entry is a subdomain of it."""
@@ -113,6 +113,7 @@ class Suffixes:
     """Each name followed by the domains above it: all the entries that could cover it."""
 
     def __init__(self, names: list[str]) -> None:
+        self.names = names
         self.texts: list[str] = []
         self.owners: list[int] = []
         for position, name in enumerate(names):

@@ -42,6 +42,7 @@ REQUEST = pl.Schema(
 BATCHED = pl.Schema(
     {
         **REQUEST,
+        "source": pl.String(),  # its name in the config
         "history": pl.Boolean(),  # it was in the log before the first start, and is learnt from without alerting
     }
 )

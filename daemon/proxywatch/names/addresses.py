@@ -3,7 +3,7 @@
 import ipaddress
 import re
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -77,12 +77,14 @@ class Ranges:
 
     def covering(self, text: str) -> str | None:
         """Returns the narrowest range that holds this address."""
+        return next(self.all_covering(text), None)
+
+    def all_covering(self, text: str) -> Iterator[str]:
         family = 6 if ":" in text else 4
         try:
             number = int.from_bytes(socket.inet_pton(socket.AF_INET6 if family == 6 else socket.AF_INET, text))
         except (OSError, ValueError):
-            return None
+            return
         for (version, host_bits), prefixes in self._by_size:
             if version == family and (found := prefixes.get(number >> host_bits)):
-                return found
-        return None
+                yield found

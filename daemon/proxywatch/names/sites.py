@@ -31,6 +31,11 @@ def is_public_suffix(name: str) -> bool:
     return bool(_suffixes().is_public(name))
 
 
+def is_front_door(host: pl.Expr, site: pl.Expr) -> pl.Expr:
+    """Whether this is the host that a person types to reach the site, and not one such as `api.` or `static.`."""
+    return host.str.strip_suffix(site).str.contains(r"^(?:(?:w{2,3}\d*|m|mobile)\.)?$")
+
+
 def brand(site: pl.Expr) -> pl.Expr:
     """The letters of a site's first label, which its mirrors share. Null if they are too few, or an encoding."""
     letters = site.str.extract(r"^[a-z0-9_-]+\.", 0).str.replace_all(r"[^a-z]+", "")

@@ -5,7 +5,7 @@ import polars as pl
 
 from proxywatch.base.frames import is_first, runs, where
 from proxywatch.base.times import HOUR, MINUTE
-from proxywatch.visits.pages import PAGE, is_retried, is_sought
+from proxywatch.visits.pages import PAGE, is_sought, retries
 from proxywatch.visits.site_stats import WIDE_USE_CLIENTS, client_bit, is_seldom_opened, outside_clients, stats_of
 
 MAX_WINDOWS_PER_CLIENT_HOUR = 60
@@ -24,15 +24,16 @@ TRIGGER = pl.Schema(
 def suspicious(visits: pl.DataFrame, flagged: pl.Series) -> pl.DataFrame:
     """Returns the visits that might open a window."""
     refused_itself = pl.col("refused") & ~pl.col("inferred")
-    return where(
-        visits, pl.col("listed") | pl.col("alerted") | refused_itself | pl.col("site").is_in(flagged.implode())
-    )
+    is_flagged = pl.col("alerted") | pl.col("site").is_in(flagged.implode())
+    return where(visits, (pl.col("listed") | refused_itself | is_flagged) & ~pl.col("excused"))
 
 
 def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """Returns the visits that open a window, and how many more would have but for the limit."""
     has_expired = ~suspects["site"].is_in(sites["site"].implode())
-    fresh = where(suspects.with_columns_seq(retried=is_retried(suspects)), ~suspects["settled"] & ~has_expired)
+    fresh = where(
+        suspects.with_columns_seq(retried=retries(suspects, whole_streaks=True)), ~suspects["settled"] & ~has_expired
+    )
     by_site = fresh.with_columns_seq(bit=client_bit(fresh["client"])).group_by("site")
     added = by_site.agg(pl.len(), pl.col("surely_opened", "refused").sum(), pl.col("bit").bitwise_or())
     stats = added.join(sites, "site", suffix="_before", maintain_order="right").with_columns_seq(

@@ -24,7 +24,7 @@ from proxywatch.review.proposals import pending_proposals
 from proxywatch.store import catalog
 from proxywatch.store.alerts import alerts_at, alerts_on
 from proxywatch.store.decisions import Decision, read_decisions
-from proxywatch.store.held import Held, held_on
+from proxywatch.store.held import Held, count_waiting, held_on
 from proxywatch.store.proposals import read_proposals
 from proxywatch.store.state import State, reading
 from proxywatch.store.window_visits import window_visits_to
@@ -46,6 +46,7 @@ class DestinationFacts:
     stats: dict[str, Any] | None = None  # of its site
     alerts: list[Alert] = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
+    waiting: int = 0  # hits that later lines will judge
     windows: int = 0
     has_lapsed: bool = False  # all its evidence
     objection: str | None = None  # to proposing it
@@ -90,12 +91,15 @@ def _add_history(facts: DestinationFacts, state: State) -> None:
     if is_address(name):
         facts.alerts = alerts_at(state, name)
     else:
-        # A listed site alerts once a window for all its hosts together.
+        # An entry alerts once for all its hosts together.
         alerts = alerts_on(state, site)
-        facts.alerts = [alert for alert in alerts if facts.is_listed or covers(name, alert.host or site)]
+        facts.alerts = [
+            alert for alert in alerts if covers(alert.listed_as or "", name) or covers(name, alert.host or site)
+        ]
     facts.held = [
         one for one in held_on(state, site) if covers(one.name, name) or covers(name, one.name) or "/" in one.name
     ]
+    facts.waiting = count_waiting(state, site)
     proposals = (one for one in read_proposals(state, 0) if covers(one.target, name) or covers(name, one.target))
     facts.proposal = next(proposals, None)
 
@@ -160,6 +164,8 @@ def _why_silent(facts: DestinationFacts, thresholds: Thresholds) -> str:
         return decided
     if facts.held:
         return "; ".join(dict.fromkeys(HOLDS[one.rule].words for one in facts.held))
+    if facts.waiting:
+        return "only later lines can tell whether anyone opened it"
     if not facts.destinations and not (facts.stats and facts.name == facts.site):
         would = facts.is_listed or (facts.score or 0) >= thresholds.bpn
         outlook = "A visit would alert" if would else "It would not alert on its name or address alone"

@@ -12,6 +12,7 @@ from proxywatch.base.globs import find_files
 from proxywatch.base.times import DAY, MINUTE, SECOND
 from proxywatch.config.schema import Config
 from proxywatch.engine.criteria import Criteria
+from proxywatch.lists.groups import without_clients
 from proxywatch.logs.parse import parser_for
 from proxywatch.models.training.traffic import summarise_traffic
 from proxywatch.store.catalog import latest_first_requests
@@ -65,7 +66,7 @@ def _newest_requests(criteria: Criteria) -> Iterator[pl.DataFrame]:
             for chunk in read_finished(log, parser_for(criteria.config.options_for(log))):
                 if chunk.parsed.skipped:
                     break
-                yield criteria.ignored.drop(chunk.parsed.requests)
+                yield without_clients(criteria.ignored, chunk.parsed.requests)
                 if (left := left - chunk.length) <= 0:
                     return
 

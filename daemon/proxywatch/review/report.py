@@ -25,7 +25,7 @@ from proxywatch.store.window_visits import window_visits_to
 
 _STORIES_TOLD = 10
 _ROWS_SHOWN = 10
-# Fewer than this is a bad advert on one page, and no sign of an infected machine.
+# Fewer refusals than this are a bad advert on one page, and no sign of an infected machine.
 _LEAST_REFUSALS = 5
 
 
@@ -36,10 +36,11 @@ class Download(NamedTuple):
     size: float
 
 
-class RefusedClient(NamedTuple):
+class ClientToCheck(NamedTuple):
     who: str
-    refusals: int
-    sites: list[str]  # the most refused first
+    requests: int
+    allowed: int
+    sites: list[str]  # the most asked for first
     categories: list[str]
     last_hour: int
 
@@ -74,7 +75,6 @@ def _findings(state: State, config: Config, since: int, until: int) -> dict[str,
     subjects = [Subject.of(group[0]) for group in groups]
     shown = {proposal.target for group in groups for proposal in group}
     downloads = _downloads(state, since, pending, read_decisions(config.state_dir))
-    refused = _refused_clients(state, since)
     return {
         "since": since,
         "until": until,
@@ -85,7 +85,7 @@ def _findings(state: State, config: Config, since: int, until: int) -> dict[str,
         "day": DAY,
         "downloads": downloads,
         "downloaded": math.fsum(download.size for download in downloads),
-        "refused": refused,
+        "to_check": _clients_to_check(state, since),
         "least_refusals": _LEAST_REFUSALS,
         "rows_shown": _ROWS_SHOWN,
     }
@@ -111,11 +111,11 @@ def _downloads(state: State, since: int, pending: list[Proposal], decisions: lis
     return sorted(downloads, key=lambda download: (-download.size, download.target))
 
 
-def _refused_clients(state: State, since: int) -> list[RefusedClient]:
+def _clients_to_check(state: State, since: int) -> list[ClientToCheck]:
     # A proxy often refuses before it has asked who the user is, so these go by address.
     by_address = defaultdict(list)
-    for refusals in usage.malicious_refusals(state, since):
-        by_address[refusals.client].append(refusals)
+    for requests in usage.threat_requests(state, since):
+        by_address[requests.client].append(requests)
     clients = []
     for address, rows in by_address.items():
         users = ", ".join(dict.fromkeys(row.user for row in rows if row.user))
@@ -124,8 +124,18 @@ def _refused_clients(state: State, since: int) -> list[RefusedClient]:
             sites[row.site] += row.times
         categories, last_hour = sorted({row.category for row in rows}), max(row.last_hour for row in rows)
         names = [site for site, _ in sites.most_common()]
-        clients.append(RefusedClient(name_client(address, users), sites.total(), names, categories, last_hour))
-    return sorted((one for one in clients if one.refusals >= _LEAST_REFUSALS), key=lambda one: -one.refusals)
+        clients.append(
+            ClientToCheck(
+                name_client(address, users),
+                sites.total(),
+                sum(row.allowed for row in rows),
+                names,
+                categories,
+                last_hour,
+            )
+        )
+    worrying = (one for one in clients if one.allowed or one.requests >= _LEAST_REFUSALS)
+    return sorted(worrying, key=lambda one: (-one.allowed, -one.requests))
 
 
 def _pseudonyms() -> Callable[[str], str]:

@@ -12,11 +12,12 @@ from proxywatch.base.errors import InputError
 from proxywatch.base.globs import find_files, fixed_folder
 from proxywatch.base.words import counted
 from proxywatch.config.schema import Source
-from proxywatch.lists.clients import IgnoredClients
+from proxywatch.lists.groups import without_clients
 from proxywatch.logs.advice import advise
 from proxywatch.logs.dialects.dialect import Dialect
 from proxywatch.logs.parse import dialect_in_force, parser_for
 from proxywatch.logs.parsed import FileStats
+from proxywatch.names.clients import ClientSet
 from proxywatch.tail.finished import read_finished
 
 MAX_FILES = 12
@@ -34,7 +35,7 @@ class _Sample:
     is_partial: bool = False
 
 
-def survey(source: Source, ignored: IgnoredClients) -> Iterator[str]:
+def survey(source: Source, ignored: ClientSet) -> Iterator[str]:
     """Gives the lines of the report, then raises InputError if the source can't work."""
     yield f"source {source.path}"
     found = find_files(source.path)
@@ -105,7 +106,7 @@ def _share(parsed: int, lines: int) -> str:
     return f"{parsed} of {lines} lines parse ({parsed * 1000 // lines / 10:g}%)"
 
 
-def _summarise(samples: list[_Sample], source: Source, ignored: IgnoredClients) -> Iterator[str]:
+def _summarise(samples: list[_Sample], source: Source, ignored: ClientSet) -> Iterator[str]:
     lines, parsed = sum(sample.stats.lines for sample in samples), sum(sample.stats.parsed for sample in samples)
     if not parsed:
         return
@@ -117,7 +118,7 @@ def _summarise(samples: list[_Sample], source: Source, ignored: IgnoredClients) 
         yield "  warning: most lines are rejected"
     if routine := parsed - requests.height:
         yield f"  {routine} lines are no client's request (cache refreshes, inbound traffic, errors without a host)"
-    if left_out := requests.height - ignored.drop(requests).height:
+    if left_out := requests.height - without_clients(ignored, requests).height:
         yield f"  ignore_clients leaves out {left_out} of the {requests.height} requests"
     if dialect := next((sample.dialect for sample in samples if sample.stats.requests), None):
         yield from (f"  note: {advice}" for advice in advise(requests, dialect, source))

@@ -57,7 +57,11 @@ class Metrics:
         self._over_limit = self._counter("over_limit", "Things refused for being past a limit.", limit=tuple(LIMITS))
         self._destinations = self._counter("new_destinations", "Destinations seen for the first time.")
         self._alerts = self._counter(
-            "alerts", "Alerts, by their first cause.", cause=tuple(CAUSES), severity=SEVERITIES
+            "alerts",
+            "Alerts, by their first cause.",
+            cause=tuple(CAUSES),
+            severity=SEVERITIES,
+            urgent=("true", "false"),
         )
         self._held = self._counter("held", "Hits that raised no alert, by the rule that held them.", rule=tuple(HOLDS))
         self.trainings = self._counter("trainings", "Automatic trainings.", result=("written", "refused", "failed"))
@@ -106,7 +110,7 @@ class Metrics:
         for rule, count in findings.held.items():
             self._held.labels(rule).inc(count)
         for alert in findings.alerts:
-            self._alerts.labels(alert.detected_by[0], alert.severity).inc()
+            self._alerts.labels(alert.detected_by[0], alert.severity, str(alert.urgent).lower()).inc()
         for scores in findings.scores:
             self._destinations.inc(len(scores))
             self._scores.observe(scores)

@@ -17,7 +17,6 @@ from proxywatch.base.times import TimeBudget
 from proxywatch.config.load import load_config
 from proxywatch.config.schema import Config
 from proxywatch.engine.criteria import Criteria
-from proxywatch.lists.clients import IgnoredClients
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
 from proxywatch.store.alert_log import check_writable
@@ -128,4 +127,4 @@ class Reloader:
             check_writable(config.alert_log)
         fixed = {key: getattr(criteria.config, key) for key in _NEED_A_RESTART}
         self._need_restart = [key for key, value in fixed.items() if getattr(config, key) != value]
-        return replace(criteria, config=config.model_copy(update=fixed), ignored=IgnoredClients(config.ignore_clients))
+        return replace(criteria, config=config.model_copy(update=fixed))

@@ -14,6 +14,7 @@ from proxywatch.review.proposals import pending_proposals
 from proxywatch.service.exports import keep_exports_current
 from proxywatch.service.log import InputLog, log_criteria
 from proxywatch.store.alert_log import check_writable
+from proxywatch.store.held import count_waiting
 from proxywatch.store.lock import sole_writer
 from proxywatch.store.state import State, read_bookmarks
 from proxywatch.tail.bookmarks import Bookmarks
@@ -27,6 +28,7 @@ class Replayed:
     rejected: int = 0
     alerts: int = 0
     proposals: int = 0
+    waiting: int = 0  # visits to listed sites that only later lines can judge
 
 
 def _drain(config: Config, state: State, ahead: ReadAhead, on_progress: Callable[[int], None]) -> Replayed:
@@ -51,6 +53,7 @@ def _drain(config: Config, state: State, ahead: ReadAhead, on_progress: Callable
         raise
     engine.propose()
     result.proposals = len(pending_proposals(state, config))
+    result.waiting = count_waiting(state)
     return result
 
 
@@ -59,7 +62,8 @@ def replay(config: Config, logs: list[Path], on_progress: Callable[[int], None] 
     with sole_writer(config.state_dir), closing(State(config.state_dir, write=True)) as state:
         bookmarks = Bookmarks(read_bookmarks(state))
         backlog = Backlog({log: parser_for(config.options_for(log)) for log in logs}, bookmarks)
-        ahead = ReadAhead(Feed([backlog], bookmarks), follow=False)
+        feed = Feed([backlog], bookmarks, title_of=lambda _, path: config.source_of(Path(path)).name)
+        ahead = ReadAhead(feed, follow=False)
         try:
             result = _drain(config, state, ahead, on_progress)
         finally:

@@ -1,5 +1,7 @@
 """The configured sources while they are being followed."""
 
+from pathlib import Path
+
 from proxywatch.base.globs import fixed_folder
 from proxywatch.base.threads import in_background
 from proxywatch.config.schema import Source
@@ -36,7 +38,7 @@ class Sources:
         ]
         for watcher in self._watchers:
             in_background(watcher.start)  # a dead mount would hang it
-        self._feed = Feed(self._followers, bookmarks, _PATIENCE)
+        self._feed = Feed(self._followers, bookmarks, _PATIENCE, title_of=lambda name, _: distinct[Path(name)].name)
         self._ahead = ReadAhead(self._feed, follow=True)
 
     def next(self, timeout: float) -> Batch | None:

@@ -10,8 +10,8 @@ import polars as pl
 from proxywatch.base.errors import InputError
 from proxywatch.base.globs import find_files
 from proxywatch.config.schema import Config
-from proxywatch.lists.clients import IgnoredClients
 from proxywatch.lists.files import expand
+from proxywatch.lists.groups import without_clients
 from proxywatch.lists.lists import Lists
 from proxywatch.logs.parse import parser_for
 from proxywatch.logs.parsed import FileStats
@@ -21,6 +21,7 @@ from proxywatch.models.training.labelled import sample_lists
 from proxywatch.models.training.local import TrainingResult, train_local
 from proxywatch.models.training.options import TrainingOptions
 from proxywatch.models.training.traffic import summarise_traffic
+from proxywatch.names.clients import ClientSet
 from proxywatch.store.decisions import approvals, read_decisions
 from proxywatch.tail.finished import read_finished
 
@@ -78,7 +79,7 @@ def _read(
     config: Config, named: Sequence[Path], warnings: list[str], advance: Callable[[float], None]
 ) -> Iterator[pl.DataFrame]:
     """A log that was named must be readable. One of the sources' may be rotated away meanwhile."""
-    ignored = IgnoredClients(config.ignore_clients)
+    ignored = ClientSet(config.ignore_clients)
     found = [] if named else [find_files(source.path) for source in config.sources]
     warnings += [problem for each in found for problem in each.problems]
     logs = list(dict.fromkeys(named or (log for each in found for log in each.paths)))
@@ -89,7 +90,7 @@ def _read(
                 stats.add(chunk.parsed)
                 if stats.skipped:
                     break
-                yield ignored.drop(chunk.parsed.requests)
+                yield without_clients(ignored, chunk.parsed.requests)
                 # Offsets in a gzipped log run past its size.
                 reached = min(chunk.after.offset / max(log.stat().st_size, 1), 1.0)
                 advance((reached - done) / len(logs))

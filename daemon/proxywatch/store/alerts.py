@@ -1,37 +1,56 @@
 """The alerts that have been raised. They are committed here first, and each consumer takes them from its cursor."""
 
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
 from proxywatch.alerts.alert import Alert
 from proxywatch.base.times import DAY, rfc3339
 from proxywatch.store.state import EACH, State, as_json
+
+if TYPE_CHECKING:
+    from proxywatch.alerts.hit import Chosen
 
 
 class StoredAlerts:
     def __init__(self, state: State) -> None:
         self._sql = state.sql
 
-    def add(self, alerts: list[Alert]) -> None:
-        rows = [
-            (one.start, one.client, one.user, one.site, one.severity, "blocklist" in one.detected_by, one.to_line())
-            for one in alerts
-        ]
-        self._sql.executemany("INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0)", rows)
+    def add(self, chosen: Sequence["Chosen"], alerts: Sequence[Alert]) -> None:
+        sql = """
+            INSERT INTO alerts (start, client, user, site, severity, listed, entry, summary, line)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        rows = (
+            (hit.start, hit.machine, hit.user, hit.site, hit.severity, hit.listed, hit.listed_as or "", one.is_summary)
+            for one in chosen
+            for hit in [one.hit]
+        )
+        self._sql.executemany(sql, [(*row, alert.to_line()) for row, alert in zip(rows, alerts, strict=True)])
 
-    def on(self, sites: list[str], low: int, high: int) -> list[tuple[int, str, str | None, str, str]]:
+    def naming(
+        self, sites: list[str], machines: list[str], low: int, high: int
+    ) -> list[tuple[int, str, str, str, str | None, str]]:
         sql = f"""
-            SELECT start, client, user, site, severity FROM alerts
-            WHERE site IN {EACH} AND start BETWEEN ? AND ? AND NOT expired"""
-        return self._sql.execute(sql, (as_json(sites), low, high)).fetchall()
+            SELECT start, site, entry, client, user, severity FROM alerts INDEXED BY alerts_by_site
+            WHERE site IN {EACH} AND client IN {EACH} AND start BETWEEN ? AND ? AND NOT summary AND NOT expired"""
+        return self._sql.execute(sql, (as_json(sites), as_json(machines), low, high)).fetchall()
 
-    def each_day_on(self, site: str, low: int, high: int) -> list[tuple[int, str]]:
+    def each_day_on(self, site: str, entry: str, low: int, high: int) -> list[tuple[int, str]]:
         sql = f"""
             SELECT min(start), max(start), severity FROM alerts
-            WHERE site = ? AND start BETWEEN ? AND ? AND NOT expired
+            WHERE site = ? AND entry = ? AND start BETWEEN ? AND ? AND NOT expired
             GROUP BY start / {DAY}, severity"""
-        return [(start, severity) for *ends, severity in self._sql.execute(sql, (site, low, high)) for start in ends]
+        rows = self._sql.execute(sql, (site, entry, low, high))
+        return [(start, severity) for *ends, severity in rows for start in ends]
 
-    def by_models_for(self, client: str, low: int, high: int) -> list[int]:
+    def by_models_for(self, machine: str, low: int, high: int) -> list[int]:
         sql = "SELECT start FROM alerts WHERE NOT listed AND client = ? AND start BETWEEN ? AND ? AND NOT expired"
-        return [start for (start,) in self._sql.execute(sql, (client, low, high))]
+        return [start for (start,) in self._sql.execute(sql, (machine, low, high))]
+
+    def take_unreported(self, key: tuple[str, str, str, str]) -> int:
+        rows = "FROM unreported WHERE (site, name, client, user) = (?, ?, ?, ?)"
+        (times,) = self._sql.execute(f"SELECT times {rows}", key).fetchone() or (0,)
+        self._sql.execute(f"DELETE {rows}", key)
+        return int(times)
 
 
 def alerts_on(state: State, site: str) -> list[Alert]:
@@ -43,23 +62,23 @@ def alerts_at(state: State, address: str) -> list[Alert]:
 
 
 def _alerts(state: State, where: str, value: str) -> list[Alert]:
-    sql = f"SELECT line, start FROM alerts WHERE {where} ORDER BY start"
-    return [Alert.from_line(*row) for row in state.sql.execute(sql, (value,))]
+    sql = f"SELECT line FROM alerts WHERE {where} ORDER BY start"
+    return [Alert.from_line(line) for (line,) in state.sql.execute(sql, (value,))]
 
 
 def last_alert_number(state: State) -> int:
     return int(state.sql.execute("SELECT coalesce(max(number), 0) FROM alerts").fetchone()[0])
 
 
-def latest_alerts(state: State, after: int, since: int | None, with_info: bool, most: int | None) -> list[Alert]:
-    """Returns, in the order of the alert log, the last `most` of those numbered after `after`."""
+def latest_alerts(state: State, after: int = 0, since: int | None = None, with_info: bool = True) -> Iterator[Alert]:
+    """Gives those numbered after `after`, the last in the alert log first."""
     sql = """
-        SELECT line, start FROM alerts
+        SELECT line FROM alerts
         WHERE number > ?1 AND (?3 OR severity != 'info') AND (?2 IS NULL OR json_extract(line, '$.time') >= ?2)
-        ORDER BY number DESC LIMIT ?4"""
+        ORDER BY number DESC"""
     # Cut at the second, so that it sorts before that second with or without a fraction.
     earliest = None if since is None else rfc3339(max(since, 0))[:19]
-    return [Alert.from_line(*row) for row in state.sql.execute(sql, (after, earliest, with_info, most or -1))][::-1]
+    return (Alert.from_line(line) for (line,) in state.sql.execute(sql, (after, earliest, with_info)))
 
 
 class Cursor:

@@ -1,5 +1,6 @@
 """The clients, sites and destinations that have been seen, each under an id."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -70,6 +71,10 @@ def sites_named(state: State, globs: tuple[str, ...]) -> pl.Series:
 
 def flagged_sites(state: State) -> pl.Series:
     return query(state, "SELECT id FROM sites WHERE flagged_at IS NOT NULL", [], _ID)["id"]
+
+
+def set_embedding(state: State, clients_by_site: Iterable[tuple[int, int]]) -> None:
+    state.sql.executemany("UPDATE sites SET embedding_clients = ?2 WHERE id = ?1", clients_by_site)
 
 
 def flag_site(state: State, site: int, start: int) -> None:

@@ -1,11 +1,13 @@
-"""Counts of the hits that raised no alert, by day, client and the rule that held them back."""
+"""The hits that raised no alert: counted by day, client and the rule that held them back, or waiting to be judged."""
 
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import NamedTuple
 
-import polars as pl
-
-from proxywatch.base.times import DAY
-from proxywatch.store.frames import ROWS, execute_over
+from proxywatch.alerts.deduplicator import RepeatKey
+from proxywatch.alerts.hit import Hit, Waiting
+from proxywatch.alerts.holds import HeldKey
 from proxywatch.store.state import State
 
 
@@ -18,11 +20,32 @@ class Held(NamedTuple):
     last_day: int
 
 
-def count_held(state: State, held: pl.DataFrame) -> None:
-    """Takes HELD."""
-    keys = held.select_seq("site", "name", pl.col("start") // DAY * DAY, "rule", "client", pl.col("user").fill_null(""))
-    sql = f"INSERT INTO held {ROWS} ON CONFLICT DO UPDATE SET times = times + excluded.times"
-    execute_over(state, sql, keys.with_columns_seq(times=1))
+def count_held(state: State, held: Mapping[HeldKey, int], unreported: Mapping[RepeatKey, int]) -> None:
+    for table, counts in (("held", held.items()), ("unreported", unreported.items())):
+        rows = [(*key, times) for key, times in counts]
+        if rows:
+            values = ", ".join("?" * len(rows[0]))
+            sql = f"INSERT INTO {table} VALUES ({values}) ON CONFLICT DO UPDATE SET times = times + excluded.times"
+            state.sql.executemany(sql, rows)
+
+
+def read_waiting(state: State) -> list[Waiting]:
+    """Returns them in the order that they came."""
+    rows = state.sql.execute("SELECT -number, hit, alerted FROM waiting ORDER BY number")
+    return [Waiting(Hit(**json.loads(hit) | {"row": row}), bool(alerted)) for row, hit, alerted in rows]
+
+
+def replace_waiting(state: State, before: list[Waiting], after: list[Waiting]) -> None:
+    """A hit that was stored has its number, negated, for a row."""
+    judged = {one.hit.row for one in before} - {one.hit.row for one in after}
+    state.sql.executemany("DELETE FROM waiting WHERE number = ?", [(-row,) for row in judged])
+    new = [(hit.start, hit.site, json.dumps(asdict(hit)), alerted) for hit, alerted in after if hit.row >= 0]
+    state.sql.executemany("INSERT INTO waiting VALUES (NULL, ?, ?, ?, ?)", new)
+
+
+def count_waiting(state: State, site: str | None = None) -> int:
+    sql = "SELECT count(*) FROM waiting WHERE NOT alerted AND site = coalesce(?, site)"
+    return int(state.sql.execute(sql, (site,)).fetchone()[0])
 
 
 def held_on(state: State, site: str) -> list[Held]:

@@ -18,6 +18,19 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
         ALTER TABLE evidence ADD lead INTEGER NOT NULL DEFAULT 0;
         UPDATE evidence SET lead = opened OR inferred OR parts >= 5 OR downloaded >= 2000000 OR site = trigger_site;
         ALTER TABLE alerts ADD expired INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE alerts ADD entry TEXT NOT NULL DEFAULT '';
+        ALTER TABLE alerts ADD summary INTEGER NOT NULL DEFAULT 0;
+        UPDATE alerts SET entry = json_extract(line, '$.reason') WHERE listed;
+        UPDATE alerts SET summary = entry LIKE '% once a day', entry = substr(entry, 1, instr(entry, ' ') - 1);
+        ALTER TABLE sites ADD embedding_clients INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE malicious ADD allowed INTEGER NOT NULL DEFAULT 0;
+        CREATE TABLE unreported (
+            site TEXT, name TEXT, client TEXT, user TEXT, times INTEGER NOT NULL, PRIMARY KEY (site, name, client, user)
+        ) WITHOUT ROWID;
+        CREATE TABLE waiting (
+            number INTEGER PRIMARY KEY, start INTEGER NOT NULL, site TEXT NOT NULL, hit TEXT NOT NULL,
+            alerted INTEGER NOT NULL
+        );
         CREATE TABLE cursors (consumer TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
         CREATE TABLE held (
             site TEXT, name TEXT, day INTEGER, rule TEXT, client TEXT, user TEXT, times INTEGER NOT NULL,
@@ -25,6 +38,7 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
         ) WITHOUT ROWID""",
     )
     _undelivered_to_cursor(sql)
+    _widen_records(sql, 34, 2)
     for target, text in sql.execute("SELECT target, proposal FROM proposals").fetchall():
         proposal = json.loads(text)
         del proposal["status"]
@@ -44,6 +58,13 @@ def _undelivered_to_cursor(sql: sqlite3.Connection) -> None:
     sql.executemany(insert, enumerate(lines, delivered + 1))
     sql.execute("INSERT INTO cursors VALUES ('alert log', ?)", (delivered,))
     sql.execute("DROP TABLE undelivered")
+
+
+def _widen_records(sql: sqlite3.Connection, size: int, added: int) -> None:
+    """Puts bytes of zero after each record of the recent past."""
+    for row, visits in sql.execute("SELECT rowid, visits FROM recent").fetchall():
+        wider = b"".join(visits[start : start + size] + bytes(added) for start in range(0, len(visits), size))
+        sql.execute("UPDATE recent SET visits = ? WHERE rowid = ?", (wider, row))
 
 
 def _run(sql: sqlite3.Connection, script: str) -> None:

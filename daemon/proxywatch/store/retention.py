@@ -15,7 +15,7 @@ _IMPLAUSIBLY_AHEAD = 400 * DAY
 
 _DATED_BY = {
     "destinations": "first_seen",
-    **dict.fromkeys(("triggers", "evidence"), "start"),
+    **dict.fromkeys(("triggers", "evidence", "waiting"), "start"),
     "held": "day",
     **dict.fromkeys(("served", "malicious"), "hour"),
 }
@@ -39,6 +39,10 @@ def expire(state: State, recent: Recent, retention: int) -> bool:
             state.sql.execute(f"DELETE FROM {table} WHERE last_seen < ? AND id NOT IN {EACH}", (cutoff, kept))
         for table, column in _DATED_BY.items():
             state.sql.execute(f"DELETE FROM {table} WHERE {column} < ?", (cutoff,))
+        state.sql.execute("""
+            DELETE FROM unreported WHERE (site, name, client, user) NOT IN (
+                SELECT site, name, client, user FROM held UNION SELECT site, name, '', '' FROM held
+            )""")
         delivered = Cursor(state, CONSUMER).number
         state.sql.execute("DELETE FROM alerts WHERE start < ? AND number <= ?", (cutoff, delivered))
         state.sql.execute("UPDATE alerts SET expired = 1 WHERE start < ? AND number > ?", (cutoff, delivered))

@@ -1,4 +1,7 @@
-"""The state's schema, and the small values kept in it. Times are milliseconds since 1970, as logged."""
+"""The state's schema, and the small values kept in it.
+
+Times are milliseconds since 1970, as logged. A client's address comes after its network's name, if it has one.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,7 +29,8 @@ FORMAT = DatabaseFormat(
             refused_at INTEGER NOT NULL DEFAULT 0,  -- when the proxy last refused one of its pages
             requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
             inside INTEGER NOT NULL DEFAULT 0,
-            outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0  -- bit sets
+            outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0,  -- bit sets
+            embedding_clients INTEGER NOT NULL DEFAULT 0
         );
         CREATE INDEX flagged_sites ON sites (flagged_at) WHERE flagged_at IS NOT NULL;
         CREATE TABLE destinations (  -- '' for no host or address; once as allowed and once as not
@@ -38,7 +42,8 @@ FORMAT = DatabaseFormat(
         CREATE TABLE alerts (
             number INTEGER PRIMARY KEY AUTOINCREMENT, start INTEGER NOT NULL, client TEXT NOT NULL, user TEXT,
             site TEXT NOT NULL, severity TEXT NOT NULL, listed INTEGER NOT NULL, line TEXT NOT NULL,
-            expired INTEGER NOT NULL DEFAULT 0  -- and kept only until the alert log has it
+            expired INTEGER NOT NULL DEFAULT 0,  -- and kept only until the alert log has it
+            entry TEXT NOT NULL DEFAULT '', summary INTEGER NOT NULL DEFAULT 0
         );
         CREATE TABLE cursors (  -- the last alert that each consumer has taken
             consumer TEXT PRIMARY KEY, number INTEGER NOT NULL
@@ -47,14 +52,22 @@ FORMAT = DatabaseFormat(
             site TEXT, name TEXT, day INTEGER, rule TEXT, client TEXT, user TEXT, times INTEGER NOT NULL,
             PRIMARY KEY (site, name, day, rule, client, user)
         ) WITHOUT ROWID;
+        CREATE TABLE unreported (  -- how many of those came since the last daily alert; '' for everyone
+            site TEXT, name TEXT, client TEXT, user TEXT, times INTEGER NOT NULL, PRIMARY KEY (site, name, client, user)
+        ) WITHOUT ROWID;
+        CREATE TABLE waiting (  -- `hit` is JSON
+            number INTEGER PRIMARY KEY, start INTEGER NOT NULL, site TEXT NOT NULL, hit TEXT NOT NULL,
+            alerted INTEGER NOT NULL
+        );
         CREATE INDEX alerts_by_site ON alerts (site, start);
         CREATE INDEX model_alerts ON alerts (client, start) WHERE NOT listed;
 
         CREATE TABLE served (  -- by listed sites, in the hour that starts at `hour`
             hour INTEGER, entry TEXT, category TEXT, bytes REAL NOT NULL, PRIMARY KEY (hour, entry, category)
         ) WITHOUT ROWID;
-        CREATE TABLE malicious (  -- what the proxy refused as such; '' for no user
+        CREATE TABLE malicious (  -- requests for what a list or the proxy calls a threat; '' for no user
             hour INTEGER, client TEXT, user TEXT, site TEXT, category TEXT, times INTEGER NOT NULL,
+            allowed INTEGER NOT NULL DEFAULT 0,
             PRIMARY KEY (hour, client, user, site, category)
         ) WITHOUT ROWID;
 

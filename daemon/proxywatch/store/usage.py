@@ -1,4 +1,4 @@
-"""Sums by the hour, for the report: bytes that listed sites served, and refusals of malicious ones."""
+"""Sums by the hour, for the report: bytes that listed sites served, and requests for malicious ones."""
 
 from typing import NamedTuple
 
@@ -10,16 +10,19 @@ from proxywatch.store.state import State
 
 def add_usage(state: State, served: pl.DataFrame, malicious: pl.DataFrame) -> None:
     execute_over(state, f"INSERT INTO served {ROWS} ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes", served)
-    sql = f"INSERT INTO malicious {ROWS} ON CONFLICT DO UPDATE SET times = times + excluded.times"
+    sql = f"""
+        INSERT INTO malicious {ROWS}
+        ON CONFLICT DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
     execute_over(state, sql, malicious)
 
 
-class Refusals(NamedTuple):
+class ThreatRequests(NamedTuple):
     client: str
     user: str  # '' for none
     site: str
     category: str
     times: int
+    allowed: int
     last_hour: int
 
 
@@ -44,8 +47,8 @@ def served_by_listed(state: State, since: int) -> list[tuple[str, str, float]]:
     return state.sql.execute(sql, (since,)).fetchall()
 
 
-def malicious_refusals(state: State, since: int) -> list[Refusals]:
+def threat_requests(state: State, since: int) -> list[ThreatRequests]:
     sql = """
-        SELECT client, user, site, category, sum(times), max(hour) FROM malicious WHERE hour >= ?
+        SELECT client, user, site, category, sum(times), sum(allowed), max(hour) FROM malicious WHERE hour >= ?
         GROUP BY client, user, site, category"""
-    return [Refusals(*row) for row in state.sql.execute(sql, (since,))]
+    return [ThreatRequests(*row) for row in state.sql.execute(sql, (since,))]

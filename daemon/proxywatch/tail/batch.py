@@ -1,5 +1,6 @@
 """What the engine takes in one transaction: the lines of several logs in the order of their times."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,7 +24,7 @@ class ChunkStats:
     bytes: int
     lines: int
     rejected: dict[str, tuple[int, int]]  # by reason: how many, and the byte offset of the first
-    skipped: str | None  # why the file is no web log, in its first stats
+    skipped: str | None  # why the file is no web log, in its first chunk
 
     @classmethod
     def of(cls, chunk: Chunk, source: str) -> "ChunkStats":
@@ -100,12 +101,17 @@ class Merger:
         return whole, heads
 
 
-def in_order(chunks: list[Chunk]) -> pl.DataFrame:
+def in_order(chunks: list[Chunk], source_of: Callable[[Chunk], str]) -> pl.DataFrame:
     """Returns the chunks' requests as one frame."""
     chunks = sorted((chunk for chunk in chunks if len(chunk.parsed.requests)), key=lambda chunk: chunk.after.path)
     if not chunks:
         return _NO_REQUESTS
-    requests = stacked([chunk.parsed.requests.with_columns_seq(history=chunk.is_history) for chunk in chunks])
+    requests = stacked(
+        [
+            chunk.parsed.requests.with_columns_seq(source=pl.lit(source_of(chunk)), history=chunk.is_history)
+            for chunk in chunks
+        ]
+    )
     if len(chunks) == 1:
         return requests
     return rows_at(requests, np.argsort(np.concatenate([_turns(chunk) for chunk in chunks]), kind="stable"))

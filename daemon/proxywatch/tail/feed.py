@@ -6,7 +6,7 @@ Each source is read in a thread, so a mount that hangs holds up only itself.
 import queue
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
@@ -23,7 +23,10 @@ _CALLED_HUNG_AFTER = 30.0
 
 
 class Feed:
-    """`patience` is how long the others wait for a slow source, or None to wait for as long as it takes."""
+    """`patience` is how long the others wait for a slow source, or None to wait for as long as it takes.
+
+    `title_of` takes the name of a set of logs and the path of one, and gives what alerts call its source.
+    """
 
     def __init__(
         self,
@@ -31,11 +34,13 @@ class Feed:
         bookmarks: Bookmarks,
         patience: float | None = None,
         chunk_bytes: int = CHUNK_BYTES,
+        title_of: Callable[[str, str], str] = lambda name, _: name,
     ) -> None:
         self.sources = sources
         self._bookmarks = bookmarks
         self._patience = patience
         self._chunk_bytes = chunk_bytes
+        self._title_of = title_of
         self._merger = Merger()
         self._workers = {source: Worker() for source in sources}
         self._polls: dict[LogSet, tuple[float, Future[PollResult]]] = {}
@@ -60,7 +65,7 @@ class Feed:
         chunks = [*whole, *heads]
         self._overlapping = 1 + len(heads)
         return Batch(
-            in_order(chunks),
+            in_order(chunks, lambda chunk: self._title_of(self._source_of[chunk.after.id], chunk.after.path)),
             chunks_read=[ChunkStats.of(chunk, self._source_of[chunk.after.id]) for chunk in chunks],
             bookmarks=[*unmoved, *(chunk.after for chunk in chunks)],
             history={source: poll.history for source, poll in polls.items() if poll.history is not None},

@@ -1,15 +1,18 @@
 """Every rule on whether a visit is someone opening a page, a part of another page, or a program's retry."""
 
+from bisect import bisect_left, bisect_right
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.base.frames import declared, fingerprints, runs
+from proxywatch.base.frames import Numbers, declared, runs
 from proxywatch.base.times import FOREVER, MINUTE, SECOND
+from proxywatch.names.world import OTHER, REDIRECT, SEARCH
 from proxywatch.visits.recent import RECORD, Excerpt, Recent, Records, joined, select
-from proxywatch.visits.site_stats import is_seldom_opened, is_well_known
+from proxywatch.visits.site_stats import CLIENT_BITS
 from proxywatch.visits.timeline import Timeline
 
 # The hints that a line gives: it came from a page of its own site, is HTML that nothing referred to, says nothing, or
@@ -23,8 +26,20 @@ INSTANT = 1000
 PARTS_LOAD_WITHIN = 8 * SECOND
 # A request that this many follow at once was a page, even if nothing else says so.
 _PAGE_PARTS = 5
-# No person asks again in this many different minutes of the span without getting anything.
-RETRY_MINUTES, RETRY_SPAN = 5, 30 * MINUTE
+
+# Social buttons and adverts go on loading for this long after their page.
+_LOADING = 10 * SECOND
+# A tunnel is logged when it closes, and by this time most of those around a visit have.
+HINDSIGHT = 5 * MINUTE
+# A site counts as one that pages embed once this many clients have fetched it as a part.
+_EMBEDDING_CLIENTS = 4
+# A page that is opened while another is still loading brings far more requests than came before it.
+_AFTER_FOR_EACH_BEFORE = 6
+_NEXT_TO_NOTHING = 10_000  # bytes: a TLS handshake and a short reply
+# No person asks again in this many different minutes without getting anything, though one may go on reloading a page.
+_RETRY_MINUTES, _RELOAD_MINUTES = 5, 15
+_RETRY_GAP = 6 * MINUTE
+RETRY_SPAN = _RETRY_MINUTES * _RETRY_GAP
 
 # A RECORD, once the visits around it have been logged.
 JUDGED = pl.Schema(
@@ -49,19 +64,6 @@ def page_hint(within_site: pl.Expr) -> pl.Expr:
         .when((pl.col("content") == "asset") | (~pl.col("browser") & ~is_page))
         .then(pl.lit(PART, pl.Int8))
         .otherwise(pl.lit(UNKNOWN, pl.Int8))
-    )
-
-
-def is_embedded() -> pl.Expr:
-    """Over a VISIT and its SITE_STATS. It is null where only the lines before it can tell: see `PageOrPart`."""
-    hint = pl.col("page_hint")
-    # A few hundred requests don't outweigh a log that says this one is a page.
-    overruled = (hint >= PAGE) & ~pl.col("inferred") & (pl.col("requests") < 500)
-    return (
-        pl.when((is_seldom_opened() & ~overruled) | (hint == PART))
-        .then(True)
-        .when((hint >= PAGE) & ~pl.col("visit_refused") & is_well_known())
-        .then(False)
     )
 
 
@@ -106,129 +108,145 @@ def with_hindsight(excerpt: Excerpt) -> tuple[Timeline, pl.DataFrame]:
     return timeline, declared(pl.DataFrame(column | judged), JUDGED)
 
 
-def is_retried(suspects: pl.DataFrame) -> pl.Series:
-    """Marks a whole streak of refusals, its first included, where the client keeps asking minute after minute."""
-    client, site, page_hint, allowed = (
-        suspects[name].to_numpy() for name in ("client", "site", "page_hint", "allowed")
-    )
-    minute = suspects["start"].to_numpy() // MINUTE
-    # An attempt is all that one client asks of one site in one minute. They are numbered in that order.
-    order = np.lexsort((minute, site, client))
-    attempt = np.empty(len(order), np.intp)
-    attempt[order] = runs(client[order], site[order], minute[order])
+def retries(visits: Records | pl.DataFrame, whole_streaks: bool) -> NDArray[np.bool_]:
+    """Marks a program's retries: a client asks one site minute after minute, and gets nothing.
 
-    is_refusal = ~allowed & (page_hint != WITHIN)
-    refused, firsts = np.unique(attempt[is_refusal], return_index=True)
-    client, site, minute = (column[is_refusal][firsts] for column in (client, site, minute))
-    long_pauses = np.cumsum(np.diff(minute, prepend=0) > RETRY_SPAN // MINUTE // RETRY_MINUTES)
-    streak = runs(client, site, long_pauses)
-    # A person may go on reloading a page for a while.
-    is_page = np.isin(refused, attempt[is_refusal & (page_hint == PAGE)])
-    is_too_long = np.bincount(streak)[streak] > np.where(is_page, 3 * RETRY_MINUTES, RETRY_MINUTES)
-    return pl.Series(np.isin(attempt, refused[is_too_long]))
+    The first few of a streak look like anyone's, so they are marked only with `whole_streaks`, which takes hindsight.
+    """
+    names = "client", "site", "start", "page_hint", "allowed", "downloaded"
+    order = np.lexsort((np.asarray(visits["site"]), np.asarray(visits["client"])))
+    client, site, start, hint, allowed, size = (np.asarray(visits[name])[order] for name in names)
+    # A size of 0 is one that the log doesn't give.
+    is_futile = (~allowed | ((size > 0) & (size <= _NEXT_TO_NOTHING))) & (hint != WITHIN)
+    streak = runs(client, site, is_futile, np.cumsum(np.abs(np.diff(start, prepend=0)) > _RETRY_GAP))
+    minute = runs(streak, start // MINUTE)
+    counted_to = streak.searchsorted(streak, "right") - 1 if whole_streaks else slice(None)
+    minutes = minute[counted_to] - minute[streak.searchsorted(streak)] + 1
+    marked = np.empty(len(order), bool)
+    marked[order] = is_futile & (minutes > np.where(hint == PAGE, _RELOAD_MINUTES, _RETRY_MINUTES))
+    return marked
 
 
-_NEXT_TO_NOTHING = 10_000  # bytes
-_ARRIVALS_NEEDED, _ARRIVALS_ASKED = 4, 16
-# A client's minute at a listed site: its first visit's place in the timeline and in the log, and where in the log it
-# first got something.
-_MINUTE = np.dtype([(name, "<i8") for name in ("client", "minute", "index", "position", "served_at")])
+class ListedVisit(Protocol):
+    """What `PageOrPart` needs of a visit."""
+
+    client_id: int
+    site_id: int
+    start: int
+    page_hint: int
+    inferred: bool
+    allowed: bool
+    downloaded: int | None
+    at_front_door: bool
 
 
 class PageOrPart:
-    """Goes by only the lines logged before a visit: the page that an advert belongs to may be a tunnel still open.
+    """Tells whether someone opened a listed site, from the lines up to a given row of those in hand and none after.
 
-    `records` are the visits about to join the recent past, and `hits` those of them that may be asked about.
+    `records` are about to join the recent past, and `visits` has the `client_id` and `start` of all that may be asked
+    about. `embedding` has a bit for each client who fetched a site as a part, by the site's id, and is added to.
     """
 
-    def __init__(self, recent: Recent, records: Records, hits: pl.DataFrame) -> None:
+    def __init__(self, recent: Recent, records: Records, visits: pl.DataFrame, embedding: dict[int, int]) -> None:
         self._recent = recent
         self._records = records
-        self._rows = hits["row"].to_numpy()
-        self._little_known = set(hits["site_id"].filter(~hits["well_known"]).unique())
+        self._visits = visits
+        self._embedding = embedding
+        self._by_client: dict[int, tuple[list[int], list[tuple[int, int, int]]]] = {}
 
-    def is_part_or_retry(self, row: int) -> bool:
-        index, visit = self._places[row], self._records[row]
-        if visit["downloaded"] >= LARGE_DOWNLOAD and not visit["inferred"]:
+    def is_opened(self, visit: ListedVisit, row: int) -> bool | None:
+        """Returns None where only `was_opened` can tell."""
+        if visit.page_hint == PART:
             return False
-        if visit["page_hint"] < PAGE and self._follows_other_site(index, PAUSE, as_of=index):
+        if visit.inferred or (visit.downloaded or 0) >= LARGE_DOWNLOAD:
             return True
-        earlier = self._earlier_minutes(index, int(visit["site"]), int(visit["start"]) // MINUTE)
-        if not visit["inferred"] and self._is_retry(index, earlier[earlier["client"] == visit["client"]]):
+        is_embedded = self.is_embedded(visit)
+        if visit.page_hint >= PAGE and not (is_embedded and self._others(visit, row, self._doubt(visit))):
             return True
-        if visit["site"] not in self._little_known or (visit["page_hint"] == WITHIN and not visit["inferred"]):
-            return False
-        # HTML that follows another page at once may be a frame, and a referer may be one at any time. Neither says
-        # enough alone, so the other clients who reached this site decide.
-        gap = INSTANT if visit["page_hint"] == PAGE else PAUSE
-        follows = self._follows_other_site(index, gap, as_of=index)
-        if visit["page_hint"] == PAGE and not follows:
-            return False
-        arrivals = earlier[np.sort(np.unique(earlier["client"], return_index=True)[1])[:_ARRIVALS_ASKED]]["index"]
-        followed = sum(self._follows_other_site(arrival, gap, as_of=index) for arrival in arrivals)
-        if follows and visit["inferred"]:
-            return followed >= max(1, 0.5 * len(arrivals))
-        return followed >= max(_ARRIVALS_NEEDED, 0.7 * len(arrivals))
+        if not (is_embedded or self._others(visit, row, PAUSE)):
+            return True
+        return None if self._may_lead(visit, row) else False
 
-    def _follows_other_site(self, index: int, gap: int, as_of: int) -> bool:
-        unlisted_at = self._unlisted_at[self._timeline.just_before(index, gap)]
-        return bool(unlisted_at.min() < self._timeline.positions[as_of])
+    def was_opened(self, visit: ListedVisit, row: int) -> bool:
+        """With HINDSIGHT. A page is followed by its parts, and a part comes amid those of another page."""
+        after = self._others(visit, row, -1, -_LOADING)
+        if not (before := self._others(visit, row, _LOADING)):
+            return after >= 2 or not (visit.allowed and 0 < (visit.downloaded or 0) <= _NEXT_TO_NOTHING)
+        # What came in the same instant led here, as a redirect does: no page gets to a front door that soon.
+        earlier = self._others(visit, row, _LOADING, INSTANT)
+        is_amid = self.is_embedded(visit) and 0 < earlier < before
+        return self._may_lead(visit, row) and not is_amid and after >= max(2, _AFTER_FOR_EACH_BEFORE * earlier)
 
-    def _is_retry(self, index: int, minutes: NDArray[np.void]) -> bool:
-        return len(minutes) > RETRY_MINUTES and bool(minutes["served_at"].min() >= self._timeline.positions[index])
+    def _may_lead(self, visit: ListedVisit, row: int) -> bool:
+        if not visit.at_front_door:
+            return not self._others(visit, row, _LOADING)
+        return not (self.is_embedded(visit) and self._others(visit, row, PAUSE, INSTANT))
 
-    def _earlier_minutes(self, index: int, site: int, minute: int) -> NDArray[np.void]:
-        minutes = self._minutes[site]
-        minutes = minutes[: minutes["position"].searchsorted(self._timeline.positions[index])]
-        age = minute - minutes["minute"]
-        return minutes.compress((age >= 0) & (age <= RETRY_SPAN // MINUTE))
+    def is_embedded(self, visit: ListedVisit) -> bool:
+        """Whether other pages carry its site. That only raises the bar: each visit is still judged."""
+        return self._embedding.get(visit.site_id, 0).bit_count() >= _EMBEDDING_CLIENTS
 
-    @cached_property
-    def _minutes(self) -> dict[int, NDArray[np.void]]:
-        """By site, in log order. A client that asks a thousand times a minute still makes one entry."""
-        listed = np.flatnonzero(self._is_listed)
-        listed = listed[np.argsort(self._timeline.positions[listed])]
-        positions = self._timeline.positions[listed]
-        visits = select(self._relevant[0], positions)
-        served = visits["allowed"] & (visits["downloaded"] > _NEXT_TO_NOTHING)
-        columns = {"site": visits["site"], "client": visits["client"], "minute": visits["start"] // MINUTE}
-        _, firsts, which = np.unique(fingerprints(pl.DataFrame(columns)), return_index=True, return_inverse=True)
-        served_at = np.full(len(firsts), FOREVER)
-        np.minimum.at(served_at, which[served], positions[served])
-        order = np.lexsort((firsts, visits["site"][firsts]))
-        firsts = firsts[order]
-        each = visits["client"][firsts], columns["minute"][firsts], listed[firsts], positions[firsts], served_at[order]
-        entries = np.column_stack(each).view(_MINUTE).ravel()
-        sites, starts = np.unique(visits["site"][firsts], return_index=True)
-        return dict(zip(sites.tolist(), np.split(entries, starts[1:]), strict=True))
+    def note_part(self, visit: ListedVisit) -> None:
+        self._embedding[visit.site_id] = self._embedding.get(visit.site_id, 0) | 1 << visit.client_id % CLIENT_BITS
 
-    @cached_property
-    def _relevant(self) -> tuple[Records, NDArray[np.intp]]:
-        """Returns the visits of each client who has been to a listed site lately, and which records are among them."""
-        starts = self._records["start"][self._rows]
-        earlier = self._recent.between(int(starts.min()) - RETRY_SPAN - 2 * MINUTE, int(starts.max()) + MINUTE)
-        visits = joined([earlier, self._records])
-        clients = np.ascontiguousarray(visits["client"])
-        kept = np.flatnonzero(np.isin(clients, clients[visits["listed"]]))
-        return select(visits, kept), kept - len(earlier)
+    def shown_as_part_at(self, visit: ListedVisit) -> int:
+        """Returns the row whose line shows that another site was loading just before it, if there is one."""
+        just_before = self._requests(visit, min(self._doubt(visit), PAUSE), 0)
+        return min((row for row, _, role in just_before if role == OTHER), default=FOREVER)
 
-    @cached_property
-    def _timeline(self) -> Timeline:
-        return Timeline(self._relevant[0])
+    def is_retry(self, row: int) -> bool:
+        return bool(self._retries[row])
 
-    @cached_property
-    def _is_listed(self) -> NDArray[np.bool_]:
-        is_listed: NDArray[np.bool_] = self._relevant[0]["listed"][self._timeline.positions]
-        return is_listed
+    def reached_at(self, time: int, row: int) -> int:
+        """Returns the first row from this one on at which the log's clock has reached a time, if there is one."""
+        clock, latest = self._clock
+        if (first := int(latest.searchsorted(time))) < row:  # the clock has gone back since
+            first = row + int(np.append(clock[row:] >= time, True).argmax())
+        return first if first < len(clock) else FOREVER
 
-    @cached_property
-    def _unlisted_at(self) -> NDArray[np.intp]:
-        return np.where(self._is_listed, FOREVER, self._timeline.positions)
+    @staticmethod
+    def _doubt(visit: ListedVisit) -> int:
+        """How soon after another site a visit may be a frame, or what a frame loads."""
+        return INSTANT if visit.page_hint == PAGE else _LOADING
+
+    def _others(self, visit: ListedVisit, row: int, farthest: int, nearest: int = 0) -> int:
+        """Counts the client's requests to other sites that began so long before it. Negative spans lie after it."""
+        found = self._requests(visit, max(farthest, nearest), min(farthest, nearest))
+        logged = [(site, role) for at, site, role in found if at <= row]
+        # One search engine is how a person gets to a page. Any more are parts of a page, which is common too.
+        searches = [site for site, role in logged if role == SEARCH]
+        return len(logged) - (len(searches) if len(set(searches)) == 1 else 0)
+
+    def _requests(self, visit: ListedVisit, farthest: int, nearest: int) -> list[tuple[int, int, int]]:
+        """Returns the row, site and role of each, whenever it was logged. A redirector carries no parts."""
+        if visit.client_id not in self._by_client:
+            clients, starts, requests = self._around
+            own = slice(*clients.searchsorted((visit.client_id, visit.client_id + 1)))
+            self._by_client[visit.client_id] = starts[own].tolist(), requests[own].tolist()
+        times, all_own = self._by_client[visit.client_id]
+        found = all_own[bisect_left(times, visit.start - farthest) : bisect_right(times, visit.start - nearest)]
+        return [one for one in found if one[1] != visit.site_id and one[2] != REDIRECT]
 
     @cached_property
-    def _places(self) -> NDArray[np.intp]:
-        """Where each record is in the timeline."""
-        rows = self._relevant[1][self._timeline.positions]
-        places = np.zeros(len(self._records), np.intp)
-        places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-        return places
+    def _around(self) -> tuple[Numbers, Numbers, Numbers]:
+        """The requests around the visits, by client and time. The rows of those before the records are negative."""
+        starts = self._visits["start"].to_numpy()
+        earlier = self._recent.between(int(starts.min()) - _LOADING, int(starts.max()) + _LOADING)
+        both = joined([earlier, self._records])
+        kept = np.flatnonzero(np.isin(both["client"], self._visits["client_id"].to_numpy()))
+        kept = kept[np.lexsort((both["start"][kept], both["client"][kept]))]
+        requests = np.column_stack([kept - len(earlier), both["site"][kept], both["role"][kept]])
+        return both["client"][kept].astype(np.int64), both["start"][kept], requests
+
+    @cached_property
+    def _retries(self) -> NDArray[np.bool_]:
+        rows, earlier = np.flatnonzero(self._records["listed"]), self._recent.listed()
+        earlier = select(earlier, np.flatnonzero(np.isin(earlier["client"], self._records["client"][rows])))
+        marked = np.zeros(len(self._records), bool)
+        marked[rows] = retries(joined([earlier, select(self._records, rows)]), whole_streaks=False)[len(earlier) :]
+        return marked
+
+    @cached_property
+    def _clock(self) -> tuple[Numbers, Numbers]:
+        clock = self._recent.clock_after_each(self._records["start"])
+        return clock, np.maximum.accumulate(clock)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from proxywatch.base.times import DAY, FOREVER, HOUR
@@ -26,7 +27,9 @@ RECORD = np.dtype(
         ("refused", "?"),
         ("inferred", "?"),
         ("listed", "?"),
-        ("alerted", "?"),  # with an alert that opens a window
+        ("alerted", "?"),  # by a model
+        ("excused", "?"),  # it is listed, but as an advert or as what its client may use
+        ("role", "i1"),
     ]
 )
 Records = NDArray[np.void]
@@ -45,7 +48,7 @@ _CLOCK_READINGS = 9
 
 def as_records(visits: pl.DataFrame) -> Records:
     columns = visits.with_columns_seq(
-        pl.col("downloaded").fill_null(0), client="client_id", site="site_id", alerted=False
+        pl.col("downloaded").fill_null(0), client="client_id", site="site_id", alerted=False, excused=False
     )
     records = np.empty(len(visits), RECORD)
     for name in RECORD.names or ():
@@ -132,6 +135,15 @@ class Recent:
 
     def now(self) -> int | None:
         return log_clock(np.concatenate([segment.visits["start"][-_CLOCK_READINGS:] for segment in self.segments[-2:]]))
+
+    def clock_after_each(self, starts: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Gives what `now` will say after each of these next visits, once there are enough for a median."""
+        before = [segment.visits["start"][1 - _CLOCK_READINGS :] for segment in self.segments[-2:]]
+        readings = np.concatenate([np.full(_CLOCK_READINGS - 1, -FOREVER), *before, starts])
+        return np.sort(sliding_window_view(readings, _CLOCK_READINGS)[-len(starts) :])[:, _CLOCK_READINGS // 2]
+
+    def listed(self) -> Records:
+        return joined([select(one.visits, np.flatnonzero(one.visits["listed"])) for one in self.segments])
 
     def next_to_settle(self) -> Segment | None:
         """Returns the next segment to settle, if its time has come. To be asked only when the open one is full."""

@@ -24,7 +24,8 @@ SITE_STATS = pl.Schema(
         "refused": pl.Int64(),  # requests
         "inside": pl.Int64(),  # requests in windows
         "outside_clients": pl.Int64(),  # a bit for each client who went there outside windows
-        "early_clients": pl.Int64(),  # and for those who did so before it was first seen in a window
+        "embedding_clients": pl.Int64(),  # for those who fetched it as a part of another page while it was listed
+        "early_clients": pl.Int64(),  # for those who went there before it was first seen in a window
     }
 )
 
@@ -80,11 +81,6 @@ def may_be_in_wide_use(history_start: int) -> pl.Expr:
     """Used by many, and seen so early that the logs can't tell an old site from one that is spreading."""
     always_there = (pl.col("first_seen") <= history_start + HOUR).fill_null(False)
     return always_there & (outside_clients() >= WIDE_USE_CLIENTS)
-
-
-def is_well_known() -> pl.Expr:
-    """Seen so often that a few clients' habits can't have skewed its statistics."""
-    return pl.col("requests") >= 2000
 
 
 def is_seldom_opened() -> pl.Expr:

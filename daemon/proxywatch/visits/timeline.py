@@ -34,10 +34,6 @@ class Timeline:
         """Returns where each client's first visit at or after each time is, or would be."""
         return np.searchsorted(self._keys, self.key(client, start))
 
-    def just_before(self, index: int, span: int) -> slice:
-        """Returns the places of the client's visits in the span up to this one, itself included."""
-        return slice(*self._keys.searchsorted((self._keys[index] - span, self._keys[index] + 1)))
-
     def pauses(self) -> NDArray[np.int64]:
         return np.minimum(np.diff(self._keys, prepend=self._keys[0] - _LONGEST_PAUSE), _LONGEST_PAUSE)
 

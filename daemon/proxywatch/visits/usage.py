@@ -1,9 +1,10 @@
-"""Sums by the hour, for the report: bytes that listed sites served, and refusals of malicious ones."""
+"""Sums by the hour, for the report: bytes that listed sites served, and requests for malicious ones."""
 
 import polars as pl
 
-from proxywatch.base.frames import declared, where
+from proxywatch.base.frames import declared, per_value, where
 from proxywatch.base.times import HOUR
+from proxywatch.lists.kinds import kind_by_name
 
 SERVED = pl.Schema(
     {
@@ -16,19 +17,15 @@ SERVED = pl.Schema(
 MALICIOUS = pl.Schema(
     {
         "hour": pl.Int64(),  # when it began
-        "client": pl.String(),
+        "machine": pl.String(),
         "user": pl.String(),  # '' for none
         "site": pl.String(),
         "category": pl.String(),  # the proxy's own, or the list's
-        "len": pl.UInt32(),  # refusals
+        "len": pl.UInt32(),  # requests
+        "allowed": pl.UInt32(),  # those that got through
     }
 )
-# TMG's own categories, and what blocklists of the same kind tend to be called.
-_MALICIOUS = r"(?i)malicious|malware|botnet|phish|spyware|ransom|threat"
 _HOUR = (pl.col("start") // HOUR * HOUR).alias("hour")
-_VERDICT = pl.coalesce(
-    pl.when(pl.col(name).str.contains(_MALICIOUS)).then(name) for name in ("proxy_category", "category")
-)
 
 
 def adds_to_usage() -> pl.Expr:
@@ -41,6 +38,12 @@ def sum_usage(visits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     sums, counts = SERVED.to_frame(), MALICIOUS.to_frame()
     if len(served := where(visits, visits["listed"] & visits["allowed"])):
         sums = served.group_by(_HOUR, "listed_as", "category").agg(pl.col("downloaded").cast(pl.Float64).sum())
-    if len(refused := where(visits, pl.col("refused") & _VERDICT.is_not_null())):
-        counts = refused.group_by(_HOUR, "client", pl.col("user").fill_null(""), "site", category=_VERDICT).len()
+    by_proxy = per_value(visits["proxy_category"], lambda name: kind_by_name(name) == "threat", pl.Boolean)
+    verdict = pl.coalesce(
+        pl.when(by_proxy & visits["refused"]).then("proxy_category"),
+        pl.when((pl.col("kind") == "threat") & ~pl.col("exempt")).then("category"),
+    )
+    if len(threats := where(visits.with_columns_seq(category=verdict), pl.col("category").is_not_null())):
+        keys = _HOUR, "machine", pl.col("user").fill_null(""), "site", "category"
+        counts = threats.group_by(keys).agg(pl.len(), pl.col("allowed").sum())
     return declared(sums, SERVED), declared(counts, MALICIOUS)

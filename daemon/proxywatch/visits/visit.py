@@ -1,10 +1,14 @@
 """Makes visits of requests. A visit is a request by a watched client, with the site that it counts for."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
-from proxywatch.base.frames import declared, prefixed, where
-from proxywatch.lists.clients import IgnoredClients
+from proxywatch.base.frames import declared, prefixed, rows_at, where
+from proxywatch.lists.groups import Groups, without_clients
+from proxywatch.lists.lists import Lists
 from proxywatch.logs.request import BATCHED
+from proxywatch.names.clients import ClientSet
 from proxywatch.visits.pages import page_hint
 
 VISIT = pl.Schema(
@@ -12,14 +16,16 @@ VISIT = pl.Schema(
         **BATCHED,
         "row": pl.UInt32(),  # its place among the visits in hand
         "start": pl.Int64(),  # when the request began, in log time
+        "machine": pl.String(),  # the client's address, after its network's name if the config gives one
         "allowed": pl.Boolean(),
         "refused": pl.Boolean(),  # by the proxy; a request that failed is neither
-        "client_id": pl.UInt32(),  # stands for the address and the user
+        "client_id": pl.UInt32(),  # stands for the machine and the user
         "destination": pl.UInt32(),  # stands for the host, the address and `allowed`
         "inferred": pl.Boolean(),  # it went to a bare address, and counts for its referer's site
         "site_id": pl.UInt32(),  # of the site that it counts for
         "listed": pl.Boolean(),  # what it counts for is on a blocklist
         "allowlisted": pl.Boolean(),  # its own destination is
+        "role": pl.Int8(),  # of its host: a search engine, a link redirector or another
         "page_hint": pl.Int8(),  # what the line itself says: see pages.py
     }
 )
@@ -31,13 +37,15 @@ NAMED_VISIT = pl.Schema(
         "site": pl.String(),  # the one that it counts for
         "listed_as": pl.String(),  # the list's entry
         "category": pl.String(),  # of that entry
+        "kind": pl.String(),  # of that category
+        "exempt": pl.Boolean(),  # its client's group may use every category that lists it
         "own_site": pl.String(),  # of its own destination, whatever the referer
         "referer_allowlisted": pl.Boolean(),
     }
 )
 
 # What a visit takes from its destination, or from its referer where it is inferred.
-NAMES = ("site", "listed_as", "category")
+NAMES = ("site", "listed_as", "category", "kind")
 
 # A bare address stands for its referer's site, unless a list or the proxy has its own view of that address.
 _is_known_itself = (pl.col("entry_id") != 0) | pl.col("allowlisted") | pl.col("refused")
@@ -52,11 +60,19 @@ _FROM_REFERER = [
 ]
 
 
-def watched(requests: pl.DataFrame, ignored: IgnoredClients) -> pl.DataFrame:
+def watched(requests: pl.DataFrame, ignored: ClientSet, networks: Mapping[str, str]) -> pl.DataFrame:
     """Keeps the requests that tell where a watched client was going. A login challenge is followed by the real one."""
     goes_somewhere = pl.col("host").is_not_null() | pl.col("ip").is_not_null()
-    return where(ignored.drop(requests), (pl.col("outcome") != "challenged") & goes_somewhere).with_columns_seq(
+    machine = pl.col("client")
+    if networks:
+        machine = pl.concat_str(
+            pl.col("source").replace_strict(networks, default=None), machine, separator="/", ignore_nulls=True
+        )
+    return where(
+        without_clients(ignored, requests), (pl.col("outcome") != "challenged") & goes_somewhere
+    ).with_columns_seq(
         start=pl.col("time").to_physical() - pl.col("duration_ms").fill_null(0),
+        machine=machine,
         allowed=pl.col("outcome") == "allowed",
         refused=pl.col("outcome") == "denied",
     )
@@ -71,4 +87,27 @@ def with_names(visits: pl.DataFrame, own: pl.DataFrame, referer: pl.DataFrame) -
     """`own` and `referer` have the NAMES of each."""
     names = (pl.when("inferred").then(f"referer_{name}").otherwise(name).alias(name) for name in NAMES)
     both = visits.hstack([*own, *prefixed("referer", referer)])
-    return declared(both.with_columns_seq(*names, own_site="site"), NAMED_VISIT)
+    return declared(both.with_columns_seq(*names, own_site="site", exempt=False), NAMED_VISIT)
+
+
+def for_groups(visits: pl.DataFrame, groups: Groups, lists: Lists) -> pl.DataFrame:
+    """Judges the NAMED_VISITs of a group's members by the categories that it may not use."""
+    for categories, rows in groups.by_allowance(visits):
+        own = rows_at(visits, rows).select_seq(
+            "listed",
+            name=pl.when("inferred").then("referer_host").otherwise(pl.coalesce("host", "ip")),
+            ip=pl.when(~pl.col("inferred")).then("ip"),
+        )
+        rest = lists.without(categories).match(own["name"], own["ip"])
+        is_listed = rest["listed_as"].is_not_null() & own["listed"]
+        still, rest = rows[is_listed.to_numpy()], where(rest, is_listed)
+        visits = visits.with_columns_seq(
+            visits["exempt"].clone().scatter(rows, own["listed"] & ~is_listed),
+            *(visits[name].clone().scatter(still, rest[name]) for name in ("listed_as", "category", "kind")),
+        )
+    return visits
+
+
+def is_excused() -> pl.Expr:
+    """Over NAMED_VISITs: it is listed, but says nothing of what its client was after."""
+    return pl.col("exempt") | (pl.col("kind") == "adverts")

@@ -2,11 +2,14 @@
 
 import random
 import string
+from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import typer
 import yaml
+from numpy.typing import NDArray
 
 from proxywatch.lists.files import read_list
 from proxywatch.models.file import STARTER
@@ -16,6 +19,8 @@ from proxywatch.models.training.from_lists import NO_ADDRESSES, NO_DETECTORS
 from proxywatch.models.training.labelled import held_out, label, sample, with_sites
 from proxywatch.models.training.networks import calibrate, train_names
 from proxywatch.models.training.options import TrainingOptions
+from proxywatch.names.hosts import canonical_host
+from proxywatch.names.world import ADVERT, PUBLIC_INTEREST, SHARED_HOSTING, WORLD_FILE, pack_world
 
 # Two lists are left out: cryptojacking is mostly random strings and pornography, and jobsearch is mostly phishing.
 UNWANTED = {"piracy": ["warez"], "gambling": ["gambling"], "proxy": ["redirector", "vpn"]}
@@ -62,6 +67,18 @@ def build_starter(folder: Path) -> Model:
     return Model(scorer, None, None, [_NOT_LOCAL, NO_DETECTORS, NO_ADDRESSES])
 
 
+def build_world(folder: Path) -> NDArray[np.uint64]:
+    def names(file: str) -> list[str]:
+        # Some of these are whole top-level domains, which a blocklist would have to mark with a dot.
+        return list(filter(None, map(canonical_host, (folder / f"{file}.txt").read_text().split())))
+
+    facts: dict[str, int] = defaultdict(int)
+    for file, fact in (("adverts", ADVERT), ("public-interest", PUBLIC_INTEREST), ("shared-hosting", SHARED_HOSTING)):
+        for name in names(file):
+            facts[name] |= fact
+    return pack_world(facts)
+
+
 def _read_words() -> dict[str, dict[str, str]]:
     return dict(yaml.safe_load(_WORDS.read_bytes()))
 
@@ -95,6 +112,7 @@ def _labelled(names: list[str], category: str | None) -> pl.DataFrame:
 
 
 def main(folder: Path, out: Path = STARTER) -> None:
+    np.save(WORLD_FILE, build_world(folder))
     build_starter(folder).save(out)
     # Unlike a local model it is public, and whoever runs the package must be able to read it.
     out.chmod(0o644)

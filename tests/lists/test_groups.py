@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
 
-from proxywatch.lists.clients import IgnoredClients
+from proxywatch.lists.groups import without_clients
+from proxywatch.names.clients import ClientSet
 
 REQUESTS = pl.DataFrame(
     [
@@ -28,4 +29,4 @@ REQUESTS = pl.DataFrame(
     ],
 )
 def test_listed_addresses_ranges_and_users_are_left_out(entries, kept):
-    assert IgnoredClients(entries).drop(REQUESTS)["index"].to_list() == kept
+    assert without_clients(ClientSet(entries), REQUESTS)["index"].to_list() == kept

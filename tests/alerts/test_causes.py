@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 from proxywatch.alerts import holds
 from proxywatch.service.replay import replay
 from tests.support.deployment import Deployment
@@ -10,10 +8,6 @@ from tests.support.lines import SHARED, needs_real_logs, tmg
 LISTED = "www.mp3fine.example"
 SUSPECT = "best-online-casino-slots-{}.bet"
 MODELS_ON = {"bpn": 0.95}
-
-
-def summary(school, *keys):
-    return [tuple(alert[key] for key in keys) for alert in school.alerts()]
 
 
 def test_listed_site_that_got_through_is_a_high_alert_with_a_reason(school):
@@ -33,6 +27,11 @@ def test_listed_site_that_got_through_is_a_high_alert_with_a_reason(school):
         "detected_by": ["blocklist"],
         "scores": None,
         "category": "piracy",
+        "kind": "policy",
+        "listed_as": "mp3fine.example",
+        "urgent": False,
+        "count": 1,
+        "source": "logs/*",
         "reason": "mp3fine.example is on the piracy blocklist and got through",
     }
 
@@ -46,79 +45,42 @@ def test_paths_and_queries_are_stored_nowhere_and_files_are_private(school):
 
 def test_client_alerts_once_a_window_for_a_site(school):
     school.replay(tmg(minute * 60, LISTED) for minute in range(40))
-    assert [time[11:16] for (time,) in summary(school, "time")] == ["00:00", "00:16", "00:32"]
+    assert [time[11:16] for time in school.told("time")] == ["00:00", "00:16", "00:32"]
 
 
 def test_users_behind_one_address_alert_apart_but_anonymous_is_not_another_user(school):
     school.replay(tmg(at, LISTED, user=user) for at, user in enumerate(["asha", "anonymous", "omar", "asha"]))
-    assert summary(school, "user") == [("asha",), ("omar",)]
+    assert school.told("user") == ["asha", "omar"]
 
 
 def test_refusal_is_info_and_does_not_hide_getting_through_afterwards(school):
     school.replay([tmg(0, LISTED, denied=True), tmg(20, LISTED), tmg(40, LISTED, denied=True), tmg(60, LISTED)])
-    assert summary(school, "outcome", "severity") == [("denied", "info"), ("allowed", "high")]
+    assert school.told("outcome", "severity") == [("denied", "info"), ("allowed", "high")]
 
 
 def test_bare_address_counts_for_its_referers_site(school):
     school.replay([tmg(0, "198.51.100.4", ip="198.51.100.4", referer=LISTED, mime="image/gif")])
-    assert summary(school, "site", "ip", "inferred") == [("mp3fine.example", "198.51.100.4", True)]
+    assert school.told("site", "ip", "inferred") == [("mp3fine.example", "198.51.100.4", True)]
 
 
 def test_listed_range_covers_a_named_host_but_the_allowlist_wins(tmp_path):
     school = Deployment(tmp_path, listed=["203.0.113.0/24", "mp3fine.example"], allowlists=["fine.txt"])
     (tmp_path / "fine.txt").write_text("help.mp3fine.example\n")
     school.replay([tmg(0, "help.mp3fine.example"), tmg(60, "hosted.example"), tmg(120, "far.example", ip="192.0.2.1")])
-    assert summary(school, "host") == [("hosted.example",)]
+    assert school.told("host") == ["hosted.example"]
 
 
 def test_ignored_clients_raise_nothing(tmp_path):
     school = Deployment(tmp_path, ignore_clients=["10.9.0.0/16", "staff"])
     school.replay([tmg(0, LISTED, "10.9.1.1"), tmg(1, LISTED, "10.0.0.2", "staff"), tmg(2, LISTED, "10.0.0.3")])
-    assert summary(school, "client") == [("10.0.0.3",)]
-
-
-@pytest.mark.parametrize(
-    "advert",
-    [
-        {"path": "/a.js", "mime": "text/javascript", "referer": "news.example"},
-        {"tunnel": True},
-        {"referer": "x.example"},
-    ],
-)
-def test_listed_part_of_other_pages_alerts_once_a_day_and_opens_no_window(school, advert):
-    lines = []
-    for visit in range(60):
-        at, client = visit * 3000, f"10.0.1.{visit}"
-        lines += [tmg(at, "news.example", client), tmg(at + 1, LISTED, client, **advert)]
-        lines += [tmg(at + 40, f"mp3fine{visit}.example", client)]
-    school.replay(lines)
-    assert len(school.alerts()) == 3
-    assert all("once a day" in reason for (reason,) in summary(school, "reason"))
-    assert school.proposals() == {}
-
-
-def test_advert_logged_before_its_page_stops_alerting_once_a_few_clients_show_the_pattern(school):
-    lines = []
-    for visit in range(30):
-        at, client = visit * 60, f"10.0.1.{visit}"
-        lines += [tmg(at + 1, LISTED, client, tunnel=True), tmg(at, "news.example", client, tunnel=True, seconds=20)]
-    school.replay(lines)
-    assert len(school.alerts()) == 4
-
-
-@pytest.mark.parametrize(
-    "retry", [{"tunnel": True, "denied": True}, {"tunnel": True, "size": 900}, {"agent": "Updater", "mime": "text/xml"}]
-)
-def test_program_that_retries_a_listed_site_alerts_once_a_day(school, retry):
-    school.replay(tmg(minute * 60, LISTED, **retry) for minute in range(0, 600, 2))
-    assert len(school.alerts()) == 1
+    assert school.told("client") == ["10.0.0.3"]
 
 
 def test_model_alerts_on_a_new_name_once_and_not_when_it_moves_address(tmp_path):
     school = Deployment(tmp_path, thresholds=MODELS_ON)
     host = SUSPECT.format(1)
     school.replay([tmg(0, "www.wikipedia.org"), tmg(60, host), tmg(9000, host, "10.0.0.8", ip="203.0.113.77")])
-    assert summary(school, "host", "severity", "detected_by", "category") == [(host, "medium", ["bpn"], "gambling")]
+    assert school.told("host", "severity", "detected_by", "category") == [(host, "medium", ["bpn"], "gambling")]
     assert school.alerts()[0]["scores"]["bpn"] >= 0.95
     assert school.status()["destinations"] == 3
 
@@ -128,7 +90,7 @@ def test_one_clients_flood_of_names_is_capped_and_counted_and_blinds_nobody(tmp_
     flood = [tmg(number // 20, SUSPECT.format(number), "10.6.6.6") for number in range(5000)]
     story = [tmg(100, LISTED, denied=True), tmg(130, "mp3fine2.example")]
     school.replay([*flood[:2000], story[0], *flood[2000:2600], story[1], *flood[2600:]])
-    clients = [client for (client,) in summary(school, "client")]
+    clients = school.told("client")
     assert clients.count("10.6.6.6") == holds.MAX_MODEL_ALERTS_PER_WINDOW
     assert "10.0.0.7" in clients
     assert list(school.proposals()) == ["mp3fine2.example"]
@@ -141,46 +103,11 @@ def test_real_tmg_logs_with_youtube_listed(tmp_path):
     logs = sorted((SHARED / "logs/tmg2010").iterdir())
     first, second = replay(school.config, logs), replay(school.config, logs)
     assert (first.lines, first.rejected, second.lines, second.alerts) == (9992, 0, 0, 0)
-    on_youtube = [client for client, name in summary(school, "client", "site") if name == "youtube.com"]
+    on_youtube = [client for client, name in school.told("client", "site") if name == "youtube.com"]
     assert len(on_youtube) == len(set(on_youtube)) >= 70
     assert len(school.alerts()) - len(on_youtube) <= 10
-    assert "10.111.255.21" not in json.dumps(summary(school, "host", "ip", "site"))
+    assert "10.111.255.21" not in json.dumps(school.told("host", "ip", "site"))
     assert school.proposals() == {}
-
-
-@pytest.mark.parametrize("frame", [{}, {"denied": True}])
-def test_listed_frame_in_a_log_without_referers_goes_quiet_and_accuses_nobody(school, frame):
-    pages = (
-        tmg(at * 60, host, f"10.0.1.{at}", **how)
-        for at in range(40)
-        for host, how in [("news.example", {}), (LISTED, frame)]
-    )
-    school.replay(pages)
-    assert (len(school.alerts()), school.proposals()) == (4, {})
-
-
-@pytest.mark.parametrize("visit", [{}, {"tunnel": True, "size": 9_000_000}])
-def test_page_or_large_download_soon_after_another_page_still_alerts_for_each_client(school, visit):
-    lines = []
-    for number in range(20):
-        client = f"10.0.1.{number}"
-        lines += [tmg(number * 60, "news.example", client), tmg(number * 60 + 2, LISTED, client, **visit)]
-    school.replay(lines)
-    assert len(school.alerts()) == 20
-
-
-def test_one_page_full_of_a_listed_sites_images_does_not_silence_it(school):
-    gallery = [tmg(1, LISTED, path=f"/{number}.gif", referer="news.example") for number in range(25)]
-    others = [tmg(10 + at, "news.example", "10.0.0.8") for at in range(13_000)]
-    school.replay(
-        [
-            tmg(0, "news.example"),
-            *gallery,
-            *others,
-            *(tmg(14_000, LISTED, f"10.0.1.{n}", tunnel=True) for n in range(10)),
-        ]
-    )
-    assert len(school.alerts()) == 11
 
 
 def test_flagged_site_in_daily_use_is_not_new_again_when_its_destination_expires(tmp_path):

@@ -1,0 +1,63 @@
+"""A visit that a cause of alerts holds for, and what becomes of it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from proxywatch.lists.kinds import GRAVE_KINDS
+
+
+@dataclass(slots=True)
+class Hit:
+    """The columns of a NAMED_VISIT that choosing and wording an alert take. It is stored by these names if it waits."""
+
+    row: int  # negative if it is from earlier lines than those in hand
+    time: int
+    start: int
+    source: str
+    client: str
+    machine: str
+    user: str | None
+    client_id: int
+    host: str | None
+    ip: str | None
+    referer_host: str | None
+    destination: int
+    site: str
+    site_id: int
+    inferred: bool
+    outcome: str
+    allowed: bool
+    downloaded: int | None
+    page_hint: int
+    at_front_door: bool
+    listed: bool
+    listed_as: str | None
+    category: str | None
+    kind: str | None
+    resembles: str | None
+    severity: str
+
+    @property
+    def name(self) -> str:
+        """What it is counted against: the list's entry, or the host or address that a model flagged."""
+        return self.listed_as or self.host or self.ip or ""
+
+
+class Chosen(NamedTuple):
+    """A hit that alerts."""
+
+    hit: Hit
+    seems: str | None = None  # advert, part or retry, where nobody seems to have opened it
+    hits: int = 1  # since the last alert of its kind, itself included
+
+    @property
+    def is_summary(self) -> bool:
+        """It stands for everyone, and its client is only the first of them."""
+        return bool(self.seems) and self.hit.kind not in GRAVE_KINDS
+
+
+class Waiting(NamedTuple):
+    """A hit that later lines will judge."""
+
+    hit: Hit
+    alerted: bool  # then they can only show that other pages carry its site

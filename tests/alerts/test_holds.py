@@ -1,0 +1,179 @@
+import re
+from collections import Counter
+
+import pytest
+
+from proxywatch.alerts.holds import HOLDS, MAX_MODEL_ALERTS_PER_WINDOW
+from tests.support.deployment import Deployment, eventually
+from tests.support.lines import HEADER, append, later, tmg
+from tests.support.review import Office, looks_elsewhere
+from tests.support.traffic import LISTED as TRAFFIC_LISTED
+from tests.support.traffic import busy_traffic
+
+LISTED = "www.mp3fine.example"
+CASINO = "best-online-casino-slots.bet"
+DAY = 86_400
+STAFF = {"staff": {"members": ["10.0.9.0/24", "CAMPUS\\imani"], "may_use": ["Games", "piracy"]}}
+
+
+def crowd(at, host):
+    return [tmg(at + number, host, f"10.0.2.{number}") for number in range(8)]
+
+
+def quiet_weeks(since=0):
+    return [line for day in (8, 16, 24) for line in later(since + day * DAY)]
+
+
+# By rule: lines that raise an alert or set the scene, and then one that only this rule holds back.
+CASES = {
+    "exempt": ([], tmg(0, LISTED, "10.0.9.1")),
+    "allowlisted": ([], tmg(0, f"allowed.{CASINO}")),
+    "rejected": ([], tmg(0, "rejected-casino-slots.bet")),
+    "known_host": ([tmg(0, CASINO)], tmg(9000, CASINO, ip="203.0.113.77")),
+    "wide_use": (
+        [*crowd(0, f"allowed.{CASINO}"), *quiet_weeks()],
+        tmg(25 * DAY, f"www.{CASINO}"),
+    ),
+    "flagged_before": (
+        [tmg(day * DAY, CASINO) for day in range(-100, -60)],
+        tmg(-59 * DAY, f"www.{CASINO}"),
+    ),
+    "repeat": ([tmg(0, LISTED)], tmg(60, LISTED)),
+    "advert": ([tmg(0, "adfarm.example", "10.0.0.8")], tmg(60, "adfarm.example")),
+    "retry": (
+        [tmg(minute * 60, LISTED, tunnel=True, size=900) for minute in range(16)],
+        tmg(960, LISTED, tunnel=True, size=900),
+    ),
+    "part": ([tmg(0, LISTED, "10.0.0.8")], tmg(60, LISTED, path="/a.gif")),
+    "limit": ([tmg(0, f"{number}-{CASINO}") for number in range(MAX_MODEL_ALERTS_PER_WINDOW)], tmg(1, CASINO)),
+}
+
+
+def test_every_rule_has_a_case():
+    assert {*CASES, "history"} == set(HOLDS)
+
+
+@pytest.mark.parametrize("rule", CASES)
+def test_rule_holds_a_hit_back_and_counts_it_and_explain_says_so(tmp_path, rule):
+    scene, line = CASES[rule]
+    office = Office(
+        tmp_path, thresholds={"bpn": 0.95}, groups=STAFF, retention="10d" if rule == "flagged_before" else "90d"
+    )
+    office.blocklist("ads", "adfarm.example")
+    office.allowlist(f"allowed.{CASINO}")
+    office.ask("proposals", "reject", "--unseen", "rejected-casino-slots.bet")
+    office.replay([tmg(-200 * DAY, "news.example"), *scene])
+    alerts, held = office.alerts(), Counter(office.held())
+    office.replay([line])
+    assert (office.alerts(), Counter(office.held()) - held) == (alerts, {rule: 1})
+    told = " ".join(office.ask("explain", re.search(r"\t(?:http://)?([\w.-]+\.(?:example|bet))", line)[1]).split())
+    assert re.search(rf"{re.escape(HOLDS[rule].words)} \d+ {line.split()[0]}", told)
+
+
+def test_history_is_counted_and_a_metric_counts_each_rule(school):
+    append(log := school.logs / "a.w3c", HEADER + tmg(0, LISTED))
+    with school.running() as daemon:
+        append(log, tmg(60, LISTED) + tmg(70, LISTED))
+        eventually(lambda: daemon.metric("held_total") == 2)
+        assert daemon.metric('held_total{rule="history"}') == daemon.metric('held_total{rule="repeat"}') == 1
+        assert daemon.metric('alerts_total{cause="blocklist",severity="high",urgent="false"}') == 1
+
+
+def test_no_listed_visit_vanishes(tmp_path):
+    school = Deployment(tmp_path, TRAFFIC_LISTED[:1])
+    school.blocklist("malware", TRAFFIC_LISTED[1])
+    school.blocklist("ads", TRAFFIC_LISTED[2])
+    lines = [line for line in busy_traffic(3, 1500, in_order=True) if "198.51" not in line]
+    waiting = school.replay(lines).waiting
+    visits = sum(any(name in line.split("\t")[13] for name in TRAFFIC_LISTED) for line in lines)
+    assert len(school.alerts()) + sum(school.held().values()) + waiting == visits > 300
+
+
+@pytest.mark.parametrize("category", ["adult", "malware"])
+@pytest.mark.parametrize("before", ["www.bing.com", "news.example"])
+def test_grave_site_names_each_client_at_once_whatever_led_to_it(school, category, before):
+    school.blocklist(category, "grave.example")
+    school.replay(
+        tmg(60 * pupil + delay, host, f"10.0.1.{pupil}", tunnel=True)
+        for pupil in range(5)
+        for delay, host in enumerate((before, "grave.example"))
+    )
+    assert school.told("client", "urgent") == [(f"10.0.1.{pupil}", True) for pupil in range(5)]
+    assert {"probably only part of another page" in reason for reason in school.told("reason")} == {
+        before == "news.example"
+    }
+
+
+def test_machine_that_repeats_a_threat_is_named_once_a_day_with_a_count(school):
+    school.blocklist("malware", "c2.example")
+    for hours in (range(10), range(10, 25)):
+        school.replay(
+            tmg(hour * 3600 + minute * 60, "c2.example", f"10.0.1.{n}")
+            for hour in hours
+            for minute in range(60)
+            for n in range(2)
+        )
+    assert school.told("client", "count") == [("10.0.1.0", 1), ("10.0.1.1", 1), ("10.0.1.0", 1440), ("10.0.1.1", 1440)]
+    assert "1,440 requests since the last alert" in school.told("reason")[-1]
+
+
+def test_refused_threat_is_not_urgent_and_hides_neither_getting_through_nor_the_next_user(school):
+    school.blocklist("malware", "c2.example")
+    school.replay([tmg(0, "c2.example", denied=True), tmg(3600, "c2.example"), tmg(7200, "c2.example", user="omar")])
+    assert school.told("urgent", "user") == [(False, None), (True, None), (True, "omar")]
+
+
+def test_adverts_are_summed_up_once_a_day_even_if_they_look_opened_and_open_no_window(school):
+    school.blocklist("hosts", "doubleclick.net")
+    visits = [(hour * 3600, f"10.0.1.{hour}") for hour in range(25)]
+    school.replay(
+        tmg(at + delay, host, client)
+        for at, client in visits
+        for delay, host in ((0, "doubleclick.net"), (30, "double-click2.test"))
+    )
+    assert (school.told("kind", "count"), school.proposals()) == ([("adverts", 1), ("adverts", 24)], {})
+
+
+def test_two_listed_hosts_of_one_platform_do_not_hide_each_other(school):
+    school.blocklist("piracy", "songs.platform.example", "films.platform.example")
+    school.blocklist("malware", "c2.platform.example")
+    school.replay(tmg(at * 20, f"{host}.platform.example") for at, host in enumerate(("songs", "c2", "films")))
+    assert school.told("category") == ["piracy", "malware", "piracy"]
+
+
+def test_kind_can_be_set_in_the_config_and_check_shows_it(school):
+    school.configure(categories={"Piracy": "safeguarding", "typo": "adverts"})
+    school.replay([tmg(0, LISTED)])
+    assert school.told("kind", "urgent") == [("safeguarding", True)]
+    checked = school.command("check", check=True).stdout
+    assert "category piracy, kind safeguarding" in checked
+    assert "no blocklist has the category typo" in checked
+
+
+def test_group_is_exempt_from_its_categories_only_and_opens_no_window(school):
+    school.configure(groups=STAFF)
+    school.blocklist("games", "play.example", "both.example", "trap.example")
+    school.blocklist("gambling", "both.example")
+    school.blocklist("malware", "trap.example")
+    school.replay([*looks_elsewhere(0, "mp3fine2.example", "10.0.9.1"), tmg(9, "play.example", user="campus\\IMANI")])
+    assert (school.alerts(), school.proposals()) == ([], {})
+    school.replay(
+        tmg(9000, host, client)
+        for client in ("10.0.9.1", "10.0.0.7")
+        for host in ("play.example", "both.example", "trap.example")
+    )
+    assert school.told("category") == ["gambling", "malware", "games", "games", "malware"]
+
+
+@pytest.mark.parametrize("networks", [False, True])
+def test_one_address_behind_two_proxies_is_two_clients_only_in_two_networks(school, networks):
+    names = ("north", "south")
+    school.configure(
+        sources=[{"path": f"logs/{name}*", "name": name, "network": name if networks else None} for name in names]
+    )
+    (school.logs / "north").write_text(HEADER + tmg(0, LISTED) + tmg(9000, "a.example") + tmg(20_000, LISTED))
+    (school.logs / "south").write_text(HEADER + tmg(60, "mp3fine2.example") + tmg(20_000, LISTED, ip="203.0.113.9"))
+    school.command("replay", *school.logs.iterdir(), check=True)
+    assert school.told("source", "client") == [(name, "10.0.0.7") for name in ("north", *names[: 1 + networks])]
+    assert len(set(school.told("id"))) == 2 + networks
+    assert list(school.proposals()) == ([] if networks else ["mp3fine2.example"])
