@@ -53,6 +53,9 @@ blocklists: [blocklists/*.txt]
 # Like blocklists, and they always win. Default: none
 #allowlists: [allow.txt]  # example
 
+# Help and health sites, besides the built-in ones. A visit to one is shown against nobody's name. Default: none
+#help_sites: [counsellor.school.example]  # example
+
 # Files that are rewritten with the approved additions whenever those change. Default: none
 # The formats are squid, squid-dst, tmg, rpz and plain. The proxy must be able to read the folder.
 #exports: [{format: squid, path: /var/lib/proxywatch-exports/squid.txt}]  # example

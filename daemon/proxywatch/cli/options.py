@@ -8,7 +8,8 @@ import typer
 
 from proxywatch.base.errors import InputError
 from proxywatch.config.load import SYSTEM_CONFIG, find_config, load_config
-from proxywatch.config.schema import Config, parse_duration
+from proxywatch.config.schema import Config
+from proxywatch.config.values import parse_duration
 
 ConfigOption = Annotated[
     Path | None,

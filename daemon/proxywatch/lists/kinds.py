@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import get_args
 
-from proxywatch.config.schema import Kind
+from proxywatch.config.values import Kind
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 # A visit to one of these names its client whatever led to it, and is urgent if it got through.

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import polars as pl
 
 from proxywatch.base.globs import digest_of
-from proxywatch.config.schema import Kind
+from proxywatch.config.values import Kind
 from proxywatch.lists.files import category_of, expand, read_blocks
 from proxywatch.lists.index import ListIndex, Suffixes
 from proxywatch.lists.kinds import KINDS, kind_by_name

@@ -11,7 +11,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, generate_latest
 
 from proxywatch.base.errors import ProxywatchError
-from proxywatch.config.schema import Endpoint
+from proxywatch.config.values import Endpoint
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
