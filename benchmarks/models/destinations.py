@@ -106,7 +106,7 @@ def comparisons() -> Iterator[list[str]]:
 
 
 def starter_on_other_brands() -> Iterator[list[str]]:
-    lists = [shared(f"data/starter/unwanted/{name}.txt") for names in starter.UNWANTED.values() for name in names]
+    lists = [shared(f"data/starter/unwanted/{name}.txt") for one in starter.UNWANTED.values() for name in one.lists]
     known = with_sites(pl.concat(read_list(path).entries for path in lists)).select(FAMILY).to_series()
     for task in TASKS[:2]:
         test = load(task).filter(ORDINARY | ~FAMILY.is_in(known.implode()))

@@ -50,7 +50,7 @@ CASES = {
 
 
 def test_every_rule_has_a_case():
-    assert {*CASES, "history"} == set(HOLDS)
+    assert {*CASES, "history", "help_site"} == set(HOLDS)
 
 
 @pytest.mark.parametrize("rule", CASES)
@@ -77,6 +77,22 @@ def test_history_is_counted_and_a_metric_counts_each_rule(school):
         eventually(lambda: daemon.metric("held_total") == 2)
         assert daemon.metric('held_total{rule="history"}') == daemon.metric('held_total{rule="repeat"}') == 1
         assert daemon.metric('alerts_total{cause="blocklist",severity="high",urgent="false"}') == 1
+
+
+def test_help_site_on_a_list_by_mistake_is_counted_against_nobody(tmp_path):
+    office = Office(tmp_path, help_sites=["counsellor.example"])
+    office.blocklist("adult", "brook.org.uk", "counsellor.example")
+    office.replay(tmg(0, host, user="asha") for host in ("www.brook.org.uk", "chat.counsellor.example"))
+    told = " ".join(office.ask("explain", "brook.org.uk").split())
+    assert (office.alerts(), office.held()) == ([], {"help_site": 2})
+    assert HOLDS["help_site"].words in told
+    assert not re.search(r"asha|10\.0\.0\.7", told)
+
+
+def test_help_site_that_is_listed_as_a_threat_alerts(school):
+    school.blocklist("malware", "brook.org.uk")
+    school.replay([tmg(0, "www.brook.org.uk")])
+    assert school.told("urgent") == [True]
 
 
 def test_no_listed_visit_vanishes(tmp_path):

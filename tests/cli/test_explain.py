@@ -86,7 +86,7 @@ def test_a_refusal_from_before_the_evidence_is_no_reason(tmp_path):
     office = Office(tmp_path)
     window = [tmg(DAY, "mp3fine.example"), tmg(DAY + 800, PLAIN), tmg(DAY + 810, PLAIN)]
     office.replay([*visits(0, PLAIN, 1, denied=True), *window, *quiet_weeks()])
-    assert "seen in 1 window, but the evidence is too weak" in explain(office, PLAIN)
+    assert "is under the threshold of 0.6 (visited 13 min after" in explain(office, PLAIN)
 
 
 def test_a_search_engine_and_lapsed_evidence_are_named_as_reasons(office):

@@ -17,7 +17,7 @@ def verdicts(office):
 
 def test_an_empty_state_has_nothing_to_review(tmp_path):
     office = Office(tmp_path)
-    assert office.ask("proposals", "list") == "No proposals are pending.\n"
+    assert office.ask("proposals", "list").startswith("No proposals are pending.")
     assert office.ask("proposals", "list", "--json") == "[]\n"
     assert "0 still pending" in office.ask("proposals", "review")
     assert office.ask("proposals", "history") == "No decisions have been made.\n"
@@ -33,7 +33,7 @@ def test_list_puts_a_mirror_under_its_twin(office):
 
 def test_list_shows_twenty_and_all_shows_every_one(tmp_path):
     office = Office(tmp_path)
-    names = [f"songs-{letter}.example" for letter in "abcdefghijklmnopqrstuvwxy"]
+    names = [f"songs-{letter}-free-mp3-download.example" for letter in "abcdefghijklmnopqrstuvwxy"]
     office.replay(line for at, name in enumerate(names) for line in looks_elsewhere(4000 * at, name, f"10.0.0.{at}"))
     assert office.ask("proposals", "list").count(" songs-") == 20
     assert office.ask("proposals", "list", "--all").count(" songs-") == 25
@@ -158,14 +158,33 @@ def test_approve_takes_names_or_a_selection(tmp_path, words):
     assert "either name the targets" in Office(tmp_path).refusal("proposals", "approve", *words)
 
 
-def test_review_takes_one_key_for_each_and_can_go_back(office):
-    shown = office.ask("proposals", "review", keys="rb?asrq")
-    first, second, third = (
-        next(line.split()[0] for line in shown.splitlines() if f"({place} of" in line) for place in (1, 2, 3)
-    )
-    assert verdicts(office) == {first: "approved", third: "rejected"}
-    assert second in office.proposals()
-    assert "Approved 1, rejected 1" in shown
+def test_review_takes_one_key_for_a_site_and_its_mirrors_and_can_go_back(office):
+    shown = office.ask("proposals", "review", keys="rb?arq")
+    assert verdicts(office) == {
+        "mp3-fine.test": "approved",
+        "mp3fine2.example": "approved",
+        "songbox.example": "rejected",
+    }
+    assert "Approved 2, rejected 1" in shown
+
+
+def test_review_leaves_what_is_skipped(office):
+    assert "3 still pending" in office.ask("proposals", "review", keys="ssq")
+
+
+def test_approving_names_the_mirrors_that_are_left_or_takes_them_too(office):
+    assert "Mirrors are still pending: mp3-fine.test" in office.ask("proposals", "approve", "mp3fine2.example")
+    office.ask("proposals", "undo", "mp3fine2.example")
+    office.ask("proposals", "approve", "mp3fine2.example", "--mirrors")
+    assert office.pending() == {"songbox.example"}
+
+
+def test_one_client_and_a_plain_name_make_a_lead(office):
+    office.replay(looks_elsewhere(50_000, "harbourtimes.example", "10.0.0.20"))
+    assert "harbourtimes.example" not in office.ask("proposals", "list", "--all")
+    leads = json.loads(office.ask("proposals", "list", "--leads", "--json"))
+    assert ("harbourtimes.example", "lead") in [(one["target"], one["status"]) for one in leads]
+    assert PROPOSED.isdisjoint(one["target"] for one in leads)
 
 
 def test_allow_lies_over_an_approval_until_it_runs_out(office, monkeypatch):

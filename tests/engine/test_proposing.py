@@ -1,11 +1,17 @@
+import re
+
 import pytest
 
+from proxywatch.proposals.guards import GUARDS_ON_NAME
 from proxywatch.store.decisions import Decision, record_decisions
 from tests.support.deployment import Deployment
-from tests.support.lines import tmg
+from tests.support.lines import later, tmg
+from tests.support.review import Office
 
 LISTED = "www.mp3fine.example"
 MIRROR = "mp3fine2.example"
+TELLING = "free-movies-torrent-download.example"
+PLAIN = "harbourtimes.example"
 DAY = 86_400
 
 
@@ -17,6 +23,11 @@ def evasion(at, host, client="10.0.0.7", refused=LISTED):
         tmg(at + 40, host, client, referer="www.bing.com"),
         tmg(at + 70, host, client, referer=host, path="/a.mp3", mime="audio/mpeg", size=6_000_000),
     ]
+
+
+def on_their_own(pupils, host, since=0, refused=LISTED):
+    """Each pupil does that at another time."""
+    return [line for one in range(pupils) for line in evasion(since + one * 2000, host, f"10.0.3.{one}", refused)]
 
 
 def everyday_use(at, host, clients=8):
@@ -60,7 +71,7 @@ def test_window_belongs_to_one_client_and_user(school):
             tmg(0, LISTED, user="asha"),
             tmg(30, "mp3fine2.example", "10.0.0.8", "asha"),
             tmg(40, "mp3fine3.example", user="omar"),
-            tmg(50, "mp3fine4.example"),
+            tmg(500, "mp3fine4.example"),
         ]
     )
     assert list(school.proposals()) == ["mp3fine4.example"]
@@ -84,15 +95,15 @@ def test_evidence_adds_up_across_clients_and_days(school):
     school.configure(thresholds={"bpn": 1, "proposal": 0})
     confidences = []
     for day in range(3):
-        school.replay([tmg(day * DAY, LISTED, f"10.0.0.{day}"), tmg(day * DAY + 99, "plain.example", f"10.0.0.{day}")])
+        school.replay(evasion(day * DAY, "plain.example", f"10.0.0.{day}"))
         confidences.append(school.proposals()["plain.example"]["confidence"])
     assert confidences[0] < confidences[1] < confidences[2]
 
 
 def test_proposal_is_withdrawn_when_others_turn_out_to_use_the_site(school):
-    school.replay(evasion(0, "songlibrary.example"))
-    assert "songlibrary.example" in school.proposals()
-    school.replay(everyday_use(2 * DAY, "songlibrary.example"))
+    school.replay(evasion(0, TELLING))
+    assert TELLING in school.proposals()
+    school.replay(everyday_use(2 * DAY, TELLING))
     assert school.proposals() == {}
 
 
@@ -118,21 +129,33 @@ def test_new_site_that_spreads_from_client_to_client_stays_proposed(school):
     assert school.proposals()[MIRROR]["confidence"] > 0.95
 
 
-@pytest.mark.parametrize(
-    "host",
-    [
-        "github.io",
-        "co.uk",
-        "www.tumblr.com",
-        "198.51.100.7",
-        "drive.google.com",
-        "duckduckgo.com",
-        "dl.mp3fine.example",
-    ],
-)
-def test_suffixes_platforms_addresses_infrastructure_and_listed_sites_are_never_proposed(school, host):
+# By a word of each guard on names.
+NEVER_PROPOSED = {
+    "bare address": ["198.51.100.7"],
+    "help or health": ["www.childline.org.uk", "www.samaritans.org", "school.example"],
+    "government": ["www.nasa.gov", "www.ox.ac.uk", "www.khanacademy.org"],
+    "many owners": ["github.io", "co.uk", "www.tumblr.com"],
+    "search engine": ["duckduckgo.com", "tinyurl.com"],
+    "adverts": ["doubleclick.net"],
+}
+
+
+def test_every_guard_on_names_has_cases():
+    assert [sum(word in guard for word in NEVER_PROPOSED) for guard in GUARDS_ON_NAME] == [1] * len(NEVER_PROPOSED)
+
+
+@pytest.mark.parametrize("guard", NEVER_PROPOSED)
+def test_some_sites_are_never_proposed_whatever_the_evidence(tmp_path, guard):
+    office = Office(tmp_path, thresholds={"bpn": 1, "proposal": 0}, help_sites=["counsellor.school.example"])
+    hosts = NEVER_PROPOSED[guard]
+    office.replay(line for place, host in enumerate(hosts) for line in on_their_own(6, host, place * DAY))
+    assert office.proposals() == {}
+    assert all(guard in " ".join(office.ask("explain", host).split()) for host in hosts)
+
+
+def test_host_of_a_listed_site_is_not_proposed(school):
     school.configure(thresholds={"bpn": 1, "proposal": 0})
-    school.replay(evasion(0, host))
+    school.replay(evasion(0, "dl.mp3fine.example"))
     assert school.proposals() == {}
 
 
@@ -183,3 +206,146 @@ def test_window_ends_on_time_after_a_history_from_many_years_before(school):
     school.replay(everyday_use(-15 * 365 * DAY, "news.example", 50))
     school.replay([tmg(0, LISTED), tmg(60, MIRROR), tmg(3600, "mp3fine3.example")])
     assert list(school.proposals()) == [MIRROR]
+
+
+def test_visit_to_a_help_site_is_in_no_timeline(tmp_path):
+    office = Office(tmp_path)
+    office.replay([*evasion(0, MIRROR), tmg(100, "www.childline.org.uk"), tmg(130, "counsellor.example")])
+    assert "counsellor" in office.ask("proposals", "show", MIRROR)
+    office.replay([line for day in (8, 16, 24) for line in later(day * DAY)])
+    office.configure(help_sites=["counsellor.example"])
+    office.replay(later(25 * DAY))
+    story = office.ask("proposals", "show", MIRROR)
+    assert "www.bing.com" in story
+    assert "childline" not in story
+    assert "counsellor" not in story
+
+
+@pytest.mark.parametrize(("pupils", "proposed"), [(1, False), (2, False), (6, True)])
+def test_plain_name_takes_several_pupils_on_their_own(school, pupils, proposed):
+    school.replay(on_their_own(pupils, PLAIN))
+    assert (PLAIN in school.proposals()) == proposed
+
+
+@pytest.mark.parametrize("classes", [1, 6])
+def test_classes_that_are_sent_elsewhere_are_one_event(school, classes):
+    school.configure(thresholds={"bpn": 1, "proposal": 0})
+    school.replay(
+        tmg(lesson * 3600 + delay + pupil * 3, host, f"10.0.{lesson}.{pupil}", denied=not delay)
+        for lesson in range(classes)
+        for delay, host in ((0, "www.youtube.com"), (120, PLAIN))
+        for pupil in range(25)
+    )
+    assert school.proposals()[PLAIN]["confidence"] < 0.2
+    assert "counts as one event" in school.proposals()[PLAIN]["reason"]
+
+
+def test_one_user_on_many_addresses_is_one_person(school):
+    school.configure(thresholds={"bpn": 1, "proposal": 0})
+    habit = [tmg(number * 600, MIRROR, f"10.0.2.{number}", "asha") for number in range(6)]
+    school.replay([*habit, *(line.replace("anonymous", "asha") for line in on_their_own(6, PLAIN, DAY))])
+    school.replay(evasion(2 * DAY, MIRROR))
+    assert school.proposals()[MIRROR]["confidence"] > 0.6
+    assert (school.proposals()[PLAIN]["clients"], school.proposals()[PLAIN]["confidence"] < 0.6) == (1, True)
+
+
+def test_what_a_whole_network_does_behind_one_address_is_not_one_persons_trail(school):
+    crowd = [tmg(hour * 3600 + n * 8, f"shop{n}.example") for hour in range(16) for n in range(440)]
+    popular = [tmg(hour * 3600 + 3000, TELLING) for hour in range(8)]
+    trail = [line for hour in range(8, 16) for host in (TELLING, PLAIN) for line in evasion(hour * 3600, host)]
+    school.replay(sorted([*crowd, *popular, *trail], key=lambda line: line.split("\t")[4]))
+    assert school.proposals() == {}
+
+
+def test_refusals_on_another_port_say_nothing_of_a_site(school):
+    others = [tmg(at, MIRROR, denied=True, tunnel=True).replace("443", "8443") for at in range(80, 200, 20)]
+    school.replay([*evasion(0, MIRROR), *others])
+    assert MIRROR in school.proposals()
+
+
+@pytest.mark.parametrize(("pupils", "proposed"), [(2, False), (3, True)])
+def test_established_site_takes_three_independent_events(school, pupils, proposed):
+    school.blocklist("adult", "grave.example")
+    school.replay(on_their_own(pupils, "www.pornhub.com", refused="grave.example"))
+    assert [one["category"] for one in school.proposals().values()] == ["adult"] * proposed
+
+
+@pytest.mark.parametrize(
+    ("category", "listed", "visited"),
+    [
+        ("phishing", "harbourtimes01.icu", PLAIN),
+        ("hosts", "schwab01.icu", "schwab.com"),
+        ("piracy", "1stream.top", "stream.example"),
+        ("piracy", "abcd1.top", "abcd.example"),
+        ("piracy", "harbourtimes.weebly.com", PLAIN),
+    ],
+)
+def test_imitation_ordinary_word_short_name_or_tenant_makes_no_mirror(school, category, listed, visited):
+    school.configure(thresholds={"bpn": 1, "proposal": 0})
+    school.blocklist(category, listed)
+    school.replay(on_their_own(3, visited, refused=listed))
+    assert not re.search("mirror|begins like", school.proposals()[visited]["reason"])
+
+
+@pytest.mark.parametrize(
+    ("listed", "visited", "words"),
+    [
+        ("123movies.test", "123movies.example", "mirror of 123movies.test"),
+        ("zorbaflix.test", "zorbacdn.example", "begins like zorbaflix.test"),
+    ],
+)
+def test_digits_make_a_word_distinctive_and_a_rare_stem_makes_a_relative(school, listed, visited, words):
+    school.configure(thresholds={"bpn": 1, "proposal": 0.3})
+    school.blocklist("warez", listed)
+    school.replay(evasion(0, visited, refused=listed))
+    assert words in school.proposals()[visited]["reason"]
+
+
+def test_mirror_of_another_listed_site_is_proposed_under_that_sites_category(school):
+    school.blocklist("warez", "zorbaflix.test")
+    school.configure(thresholds={"bpn": 1, "proposal": 0})
+    school.replay(evasion(0, "zorbaflix9.example"))
+    (proposal,) = school.proposals().values()
+    assert (proposal["category"], proposal["brand"]) == ("warez", "zorbaflix")
+    assert "mirror of zorbaflix.test" in proposal["reason"]
+
+
+@pytest.mark.parametrize(
+    ("host", "category"), [("hot-xxx-porn-videos.example", "adult"), ("best-casino-slots.example", "gambling")]
+)
+def test_category_agrees_with_the_reason(school, host, category):
+    school.replay(on_their_own(3, host))
+    assert school.proposals()[host]["category"] == category
+    assert f"name resembles {category} sites" in school.proposals()[host]["reason"]
+
+
+def test_tenant_is_judged_by_its_own_name_once_a_second_pupil_goes_there(school):
+    tenants = "watch-free-movies-torrent-download.weebly.com", "year-nine-geography.weebly.com"
+    school.replay(evasion(0, tenants[0]))
+    assert school.proposals() == {}
+    school.replay(line for place, host in enumerate(tenants, 1) for line in on_their_own(2, host, place * DAY))
+    assert list(school.proposals()) == [tenants[0]]
+
+
+@pytest.mark.parametrize("is_certain", [True, False])
+def test_site_that_is_nearly_certain_is_a_trigger_itself(school, is_certain):
+    followers = [tmg(DAY, MIRROR, "10.0.0.9"), tmg(DAY + 30, TELLING, "10.0.0.9")]
+    school.replay([*(evasion(0, MIRROR) if is_certain else []), *followers])
+    assert list(school.proposals()) == [MIRROR, TELLING] * is_certain
+    assert not is_certain or f"visited the likely unwanted site {MIRROR}" in school.proposals()[TELLING]["reason"]
+
+
+def test_approving_a_suspect_makes_its_earlier_windows_count(school):
+    school.replay([tmg(0, MIRROR), tmg(30, TELLING)])
+    record_decisions(school.config.state_dir, [Decision(MIRROR, "approved", "piracy", "admin", 0)])
+    school.replay(later(100))
+    assert list(school.proposals()) == [TELLING]
+
+
+def test_listed_host_of_a_big_service_opens_a_window_and_its_search_engine_does_not(school):
+    school.blocklist("warez", "sites.google.com")
+    searches = [tmg(DAY + 9000, "www.google.com", "10.0.0.9"), tmg(DAY + 9020, "best-" + TELLING, "10.0.0.9")]
+    trail = [line.replace("bing", "google") for line in evasion(DAY, TELLING, refused="sites.google.com")]
+    school.replay([*everyday_use(0, "www.google.com", 30), *trail, *searches])
+    assert list(school.proposals()) == [TELLING]
+    assert "sites.google.com; the first page after a search" in school.proposals()[TELLING]["reason"]

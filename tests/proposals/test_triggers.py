@@ -7,7 +7,8 @@ from proxywatch.visits.pages import PAGE, UNKNOWN
 from proxywatch.visits.site_stats import SITE_STATS
 
 FLAGS = dict.fromkeys(("listed", "refused", "opened", "surely_opened", "is_judged"), True)
-FLAGS |= dict.fromkeys(("allowed", "inferred", "alerted", "settled"), False) | {"downloaded": 0}
+FLAGS |= dict.fromkeys(("allowed", "inferred", "alerted", "settled", "excused", "shared"), False) | {"downloaded": 0}
+NO_SUSPECTS = pl.DataFrame(schema={"site": pl.UInt32, "since": pl.Int64})
 
 
 def triggers_of(visits, known_sites):
@@ -17,7 +18,7 @@ def triggers_of(visits, known_sites):
     sites = pl.DataFrame({"site": known_sites}).with_columns(
         pl.lit(None if name == "flagged_at" else 0).alias(name) for name in SITE_STATS.names()[1:]
     )
-    return find_triggers(suspects.cast({"site": pl.UInt32}), sites.cast(SITE_STATS).with_columns(wide=False))
+    return find_triggers(suspects.cast({"site": pl.UInt32}), sites.cast(SITE_STATS), NO_SUSPECTS)
 
 
 @pytest.mark.parametrize(

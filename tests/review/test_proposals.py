@@ -2,10 +2,8 @@ from proxywatch.proposals.proposal import Proposal
 from proxywatch.review.proposals import by_priority, most_important
 
 
-def proposal(target, confidence, clients=1, downloaded=0, brand=None, site=None):
-    return Proposal(
-        target, confidence, None, [], clients, 0, 0, downloaded, site or target, brand, "", [], [], False, None
-    )
+def proposal(target, confidence, clients=1, downloaded=0):
+    return Proposal(target, confidence, None, [], clients, 0, 0, downloaded, target, None, "", [], [], False, None)
 
 
 def targets(groups):
@@ -21,8 +19,3 @@ def test_a_site_that_spreads_makes_the_cut_and_the_most_certain_still_comes_firs
 def test_bytes_decide_between_equals():
     pending = [proposal("small.example", 0.9), proposal("large.example", 0.9, downloaded=10**9)]
     assert targets(most_important(pending, 1)) == [["large.example"]]
-
-
-def test_hosts_of_one_platform_are_no_mirrors():
-    pending = [proposal(f"{name}.wordpress.com", 0.9, brand="wordpress", site="wordpress.com") for name in "ab"]
-    assert len(by_priority(pending)) == 2

@@ -35,7 +35,8 @@ def a_morning(user="CAMPUS\\asha"):
 
 class Office(Deployment):
     def __init__(self, folder, **settings):
-        super().__init__(folder, **{"allowlists": ["allowed.txt"], **settings})
+        listed = "mp3fine.example", "songbox1.test"
+        super().__init__(folder, **{"listed": listed, "allowlists": ["allowed.txt"], **settings})
         self.allowlist()
 
     def allowlist(self, *names):

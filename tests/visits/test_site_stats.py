@@ -9,7 +9,7 @@ from proxywatch.visits.site_stats import CLIENT_BITS, count_sites
 visits = st.fixed_dictionaries(
     {
         "site": st.sampled_from([1, 2, 900]),
-        "client": st.integers(1, 130),
+        "person": st.integers(1, 130),
         "start": st.integers(1, 20),
         "page_hint": st.sampled_from([PAGE, PART]),
         **dict.fromkeys(("refused", "opened", "surely_opened", "inside"), st.booleans()),
@@ -22,7 +22,7 @@ def count_of(own):
         return [visit["start"] for visit in own if wanted(visit)]
 
     def clients_outside(before):
-        return sum({1 << one["client"] % CLIENT_BITS for one in own if not one["inside"] and one["start"] < before})
+        return sum({1 << one["person"] % CLIENT_BITS for one in own if not one["inside"] and one["start"] < before})
 
     suspected_at = min(starts(lambda visit: visit["inside"]), default=0)
     return {
@@ -36,6 +36,7 @@ def count_of(own):
         "refused_at": max(starts(lambda one: one["refused"] and one["opened"] and one["page_hint"] != PART), default=0),
         "suspected_at": suspected_at or FOREVER,
         "outside_clients": clients_outside(99),
+        "inside_clients": sum({1 << one["person"] % CLIENT_BITS for one in own if one["inside"] and one["opened"]}),
         "early_clients": clients_outside(suspected_at or 99),
     }
 

@@ -11,6 +11,7 @@ from proxywatch.alerts.deduplicator import Deduplicator
 from proxywatch.alerts.hit import Chosen, Hit, Waiting
 from proxywatch.base.times import DAY, FOREVER
 from proxywatch.lists.kinds import GRAVE_KINDS
+from proxywatch.names.world import HELP
 from proxywatch.visits.pages import HINDSIGHT, PageOrPart
 from proxywatch.visits.site_stats import in_wide_use, stats_of
 
@@ -26,6 +27,7 @@ _by_model = ~pl.col("listed")
 _own = _by_model & ~pl.col("inferred")
 
 HOLDS = {
+    "help_site": Hold("it is a help or health site, and nobody is named for visiting one", pl.col("role") == HELP),
     "history": Hold(
         "it was in the logs before the first start, which is learnt from without alerting", pl.col("history")
     ),
@@ -152,6 +154,7 @@ class Chooser:
         self._earlier.add(chosen)
 
     def _hold(self, hit: Hit, rule: str) -> None:
-        self.held[hit.site, hit.name, hit.start // DAY * DAY, rule, hit.machine, hit.user or ""] += 1
+        who = ("", "") if rule == "help_site" else (hit.machine, hit.user or "")
+        self.held[hit.site, hit.name, hit.start // DAY * DAY, rule, *who] += 1
         if rule == "repeat" and hit.kind in GRAVE_KINDS:
             self._earlier.count_unreported(hit, everyone=False)

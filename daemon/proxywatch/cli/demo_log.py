@@ -11,6 +11,8 @@ from proxywatch.base.times import SECOND
 REFUSED_SITE = "mp3fine.com"
 _MIDNIGHT = 1_166_054_400  # 14 December 2006, the day of the paper's log
 _CLIENTS = 120
+# Each of these is refused at another time, and finds the same two sites.
+_PUPILS = (36, 12, 71, 94, 55, 103)
 _PROXY = "10.0.0.1"
 _STORY_ADDRESSES = {"www.bollyexpress.com": "208.101.17.60", "www.maxalbums.com": "64.246.28.216"}
 
@@ -41,7 +43,8 @@ class _Request(NamedTuple):
 def make_log() -> str:
     chance = random.Random(0)
     requests = [request for client in range(_CLIENTS) for request in _browse(chance, client)]
-    requests += _story(chance, _MIDNIGHT + 14 * 3600 + 7 * 60 + 10, client=36)
+    for place, client in enumerate(_PUPILS):
+        requests += _story(chance, _MIDNIGHT + 14 * 3600 + 7 * 60 + 10 + place * 70 * 60, client)
     requests.sort(key=lambda request: request.start + request.seconds)
     header = "#Software: Microsoft Forefront Threat Management Gateway\n#Fields: " + _FIELDS.replace(" ", "\t") + "\n"
     return header + "".join(map(_as_line, requests))
@@ -67,7 +70,7 @@ def _open_page(
 
 def _story(chance: random.Random, at: float, client: int) -> Iterator[_Request]:
     yield _Request(at, client, f"www.{REFUSED_SITE}")
-    for wait, host in ((25, "www.bollyexpress.com"), (330, "www.maxalbums.com")):
+    for wait, host in ((25, "www.bollyexpress.com"), (200, "www.maxalbums.com")):
         yield from _open_page(chance, at + wait, client, _SEARCH)
         yield from _open_page(chance, at + wait + 20, client, host, _SEARCH)
         size = chance.randint(4_000_000, 7_000_000)

@@ -11,8 +11,7 @@ from proxywatch.cli.options import ConfigOption, required_config
 from proxywatch.cli.proposal_views import print_proposal, print_story
 from proxywatch.cli.terminal import Styled, Terminal
 from proxywatch.config.schema import Config
-from proxywatch.proposals.proposal import Proposal
-from proxywatch.review.proposals import by_priority, read_pending
+from proxywatch.review.proposals import Mirrors, by_priority, read_pending
 from proxywatch.review.story import Story, Subject, tell_stories
 from proxywatch.store.decisions import Decision
 from proxywatch.store.state import reading
@@ -21,17 +20,17 @@ _KEYS = {"a": "approved", "r": "rejected", "s": "skipped", " ": "skipped", "b": 
 
 
 def review(config: ConfigOption = None, why: WhyOption = None) -> None:
-    """Step through the pending proposals, the most important first, with one key for each."""
+    """Step through the pending proposals, the most important first, with one key for a site and its mirrors."""
     settings = required_config(config)
-    queue = [proposal for group in by_priority(read_pending(settings)) for proposal in group]
+    queue = by_priority(read_pending(settings))
     with reading(settings.state_dir) as state:
-        stories = tell_stories(state, list(map(Subject.of, queue)), most_windows=1)
+        stories = tell_stories(state, [Subject.of(group[0]) for group in queue], most_windows=1)
     sitting = _Review(settings, why, queue, stories)
     try:
         sitting.run()
     finally:
-        done = Counter(sitting.outcomes)
-        left = len(queue) - done["approved"] - done["rejected"]
+        done = Counter[str](one.verdict for one in sitting.decisions)
+        left = sum(map(len, queue)) - done["approved"] - done["rejected"]
         print(f"\nApproved {done['approved']:,}, rejected {done['rejected']:,}; {left:,} still pending.")
         # Once, at the end: a proxy may reload at each change.
         publish(settings, sitting.decisions)
@@ -40,7 +39,7 @@ def review(config: ConfigOption = None, why: WhyOption = None) -> None:
 class _Review:
     """Each decision is recorded at once, so that a lost connection loses none."""
 
-    def __init__(self, config: Config, why: str | None, queue: list[Proposal], stories: list[Story]) -> None:
+    def __init__(self, config: Config, why: str | None, queue: list[Mirrors], stories: list[Story]) -> None:
         self.outcomes: list[str] = []
         self.decisions: list[Decision] = []
         self._decisions = open_decisions(config, why)
@@ -59,7 +58,9 @@ class _Review:
         place, terminal = len(self.outcomes), self._terminal
         terminal.say()
         if place < len(self._queue):
-            print_proposal(terminal, self._queue[place], f"({place + 1:,} of {len(self._queue):,})")
+            first, *mirrors = self._queue[place]
+            print_proposal(terminal, first, f"({place + 1:,} of {len(self._queue):,})")
+            terminal.facts([("With its mirrors", ", ".join(one.target for one in mirrors))])
             print_story(terminal, self._stories[place]._replace(downloads=[]))
             terminal.say()
             terminal.say(Styled("[a]pprove  [r]eject  [s]kip  [b]ack  [q]uit ", "cyan"), end="")
@@ -74,13 +75,11 @@ class _Review:
     def _act(self, choice: str) -> None:
         if choice == "back":
             if self.outcomes and self.outcomes.pop() != "skipped":
-                self._decisions.undo([self.decisions.pop().target])
+                self._decisions.undo([self.decisions.pop().target for _ in self._queue[len(self.outcomes)]])
             return
-        target = self._queue[len(self.outcomes)].target
+        targets = [one.target for one in self._queue[len(self.outcomes)]]
         if choice != "skipped":
-            self.decisions += (
-                self._decisions.approve([target]) if choice == "approved" else self._decisions.reject([target])
-            )
+            self.decisions += (self._decisions.approve if choice == "approved" else self._decisions.reject)(targets)
         self.outcomes.append(choice)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from proxywatch.base.errors import InputError
-from proxywatch.base.words import counted, printable
+from proxywatch.base.words import counted, printable, some_of
 from proxywatch.cli.decisions import WhyOption, in_a_sentence, open_decisions, publish, read_targets, until, wall_clock
 from proxywatch.cli.interactive import review
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
@@ -15,18 +15,18 @@ from proxywatch.cli.proposal_views import print_proposal, print_story, print_tab
 from proxywatch.cli.terminal import Column, Styled, Terminal, warn
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import covers
-from proxywatch.review.proposals import most_important, pending_proposals, read_pending
+from proxywatch.review.proposals import leads, most_important, pending_proposals, read_pending, with_mirrors
 from proxywatch.review.story import Subject, tell_stories
 from proxywatch.store.decisions import decision_history, read_decisions
 from proxywatch.store.proposals import read_proposals
 from proxywatch.store.state import reading
 
 _SHOWN, _MIRRORS_SHOWN = 20, 3
-_NONE_PENDING = "No proposals are pending."
 
 proposals = typer.Typer(no_args_is_help=True)
 
 Targets = Annotated[list[str], typer.Argument(metavar="TARGET...", help="Sites, hosts or addresses.")]
+MirrorsOption = Annotated[bool, typer.Option("--mirrors", help="Take the pending mirrors of each target too.")]
 UnseenOption = Annotated[bool, typer.Option("--unseen", help="Take a target that is in no proposal or log.")]
 
 
@@ -34,24 +34,30 @@ UnseenOption = Annotated[bool, typer.Option("--unseen", help="Take a target that
 def list_pending(
     config: ConfigOption = None,
     every: Annotated[bool, typer.Option("--all", help=f"Every one, and not the {_SHOWN} most important.")] = False,
+    only_leads: Annotated[bool, typer.Option("--leads", help="Those below the threshold instead.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """List the pending proposals, most certain first."""
-    pending = read_pending(required_config(config))
-    if as_json or not pending:
-        print(json.dumps([one.as_json() for one in pending], indent=2) if as_json else _NONE_PENDING)
+    settings, status = required_config(config), "lead" if only_leads else "pending"
+    with reading(settings.state_dir) as state:
+        pending = (leads if only_leads else pending_proposals)(state, settings)
+    if as_json:
+        print(json.dumps([one.as_json() | {"status": status} for one in pending], indent=2))
+        return
+    if not pending:
+        print("There are no leads." if only_leads else "No proposals are pending. `--leads` shows weaker ones.")
         return
     terminal, groups = Terminal(), most_important(pending, None if every else _SHOWN)
     print_table(terminal, groups, None if every else _MIRRORS_SHOWN)
     shown = sum(map(len, groups))
     count = (
-        f"{shown:,} pending."
+        f"{shown:,} {'below the threshold' if only_leads else 'pending'}."
         if shown == len(pending)
         else f"The {shown} most important of {len(pending):,}; see --all."
     )
     mirrors = " + marks a mirror." if shown > len(groups) else ""
     terminal.say()
-    terminal.say(Styled(f"{count}{mirrors} Next: proposals review", "dim"))
+    terminal.say(Styled(f"{count}{mirrors} Next: proposals {'show TARGET' if only_leads else 'review'}", "dim"))
 
 
 @proposals.command()
@@ -62,7 +68,7 @@ def show(
 ) -> None:
     """Tell a proposal's story: the trigger, the window, who went there and why it is suspect."""
     from proxywatch.lists.syntax import read_destination
-    from proxywatch.names.sites import site_or_address
+    from proxywatch.names.world import owners_of
 
     settings, name, terminal = required_config(config), read_destination(target), Terminal()
     history = decision_history(settings.state_dir)
@@ -72,7 +78,7 @@ def show(
         if not (found := max((one for one in known if covers(one, name)), key=len, default=None)):
             raise InputError(f"{name} has no proposal or decision; `proxywatch explain {name}` says why")
         proposal, is_pending = proposals.get(found), proposals.get(found) in pending_proposals(state, settings)
-        subject = Subject.of(proposal) if proposal else Subject(found, site_or_address(found))
+        subject = Subject.of(proposal) if proposal else Subject(found, *owners_of([found]))
         (story,) = tell_stories(state, [subject], windows)
 
     decisions = [decision for decision in history if decision.target == found]
@@ -101,6 +107,7 @@ def approve(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask before approving a selection.")] = False,
     why: WhyOption = None,
     unseen: UnseenOption = False,
+    mirrors: MirrorsOption = False,
 ) -> None:
     """Approve targets for blocking: those named, or a selection of the pending ones."""
     selects = min_confidence is not None or bool(category and not targets)
@@ -111,8 +118,12 @@ def approve(
     if not chosen:
         print("No pending proposal matches.")
         return
+    pending = read_pending(settings)
+    chosen = with_mirrors(chosen, pending) if mirrors else chosen
     decisions = open_decisions(settings, why).approve(chosen, category if targets else None, unseen)
     print(f"Approved {', '.join(one.target for one in decisions) if targets else counted(len(decisions), 'target')}.")
+    if left := with_mirrors(chosen, pending)[len(decisions) :]:
+        print(f"Mirrors are still pending: {some_of(left, _MIRRORS_SHOWN)}. `--mirrors` approves them too.")
     for target in (decision.target for decision in decisions if not decision.grounds):
         warn(f"{target} was not proposed; `proxywatch explain {target}` shows how much it is used")
     if not settings.exports:

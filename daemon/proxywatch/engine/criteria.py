@@ -10,6 +10,7 @@ from proxywatch.lists.groups import Groups
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
 from proxywatch.names.clients import ClientSet
+from proxywatch.names.help import HelpSites
 from proxywatch.store.decisions import Decision, approvals, read_decisions
 
 
@@ -38,6 +39,10 @@ class Criteria:
     @cached_property
     def ignored(self) -> ClientSet:
         return ClientSet(self.config.ignore_clients)
+
+    @cached_property
+    def help_sites(self) -> HelpSites:
+        return HelpSites(self.config.help_sites)
 
     @cached_property
     def groups(self) -> Groups:

@@ -14,7 +14,7 @@ from proxywatch.base.times import milliseconds
 from proxywatch.engine.alerting import raise_alerts
 from proxywatch.engine.criteria import Criteria
 from proxywatch.engine.intake import Intake
-from proxywatch.engine.proposing import propose, settle
+from proxywatch.engine.proposing import drop_help_visits, propose, settle
 from proxywatch.store import windows
 from proxywatch.store.alert_log import deliver
 from proxywatch.store.retention import expire
@@ -45,6 +45,7 @@ class Engine:
         self.state = state
         self.criteria = criteria
         self.proposals_are_stale = True
+        self._proposed_by: Criteria | None = None
         self._in_memory: tuple[Recent, Intake] | None = None
 
     def use(self, criteria: Criteria) -> None:
@@ -76,8 +77,10 @@ class Engine:
     def propose(self) -> None:
         """Brings the proposals up to date. They are derived from the state, so it doesn't matter how often."""
         with self._transaction() as (recent, _):
+            if self._proposed_by is not self.criteria:
+                drop_help_visits(self.state, self.criteria)
             propose(self.state, self.criteria, recent)
-        self.proposals_are_stale = False
+        self.proposals_are_stale, self._proposed_by = False, self.criteria
 
     @contextmanager
     def _transaction(self) -> Iterator[tuple[Recent, Intake]]:

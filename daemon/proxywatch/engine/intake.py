@@ -7,11 +7,10 @@ from proxywatch.base.cache import Cache
 from proxywatch.base.frames import declared, is_first, rows_at, stacked, where
 from proxywatch.engine.criteria import Criteria
 from proxywatch.names.sites import site_or_address
-from proxywatch.names.world import host_role
 from proxywatch.store import catalog
 from proxywatch.store.frames import insert_numbered
 from proxywatch.store.state import State
-from proxywatch.visits.visit import NAMES, as_visits, for_groups, with_names
+from proxywatch.visits.visit import NAMES, as_visits, for_groups, roles_of, site_names, with_names
 
 _DESTINATION = ["host", "allowed", "ip"]
 
@@ -31,7 +30,7 @@ class Intake:
         rows = requests.with_row_index("row")
         client = self._clients.get(rows["machine", "user"], lambda firsts: self._learn_clients(rows_at(rows, firsts)))
         own = self._of_destinations(rows, "destination", "site_id", "entry_id", "allowlisted", "role")
-        visits = as_visits(rows.hstack(client), own, self._of_referers(rows, "site_id", "entry_id"))
+        visits = as_visits(rows.hstack(client), own, self._of_referers(rows, "site_id", "entry_id", "role"))
         return visits, declared(stacked(self._new or [NEW_DESTINATION.to_frame()]), NEW_DESTINATION)
 
     def name(self, visits: pl.DataFrame) -> pl.DataFrame:
@@ -57,10 +56,12 @@ class Intake:
         return catalog.client_ids(self._state, clients).to_frame("client_id")
 
     def _learn_names(self, names: pl.Series, starts: pl.Series) -> pl.DataFrame:
-        sites = pl.Series("site", [name and site_or_address(name) for name in names.to_list()], pl.String)
-        site_ids = catalog.site_ids(self._state, sites, starts)
-        roles = names.to_frame().select_seq(role=host_role(pl.first()))
-        return _with_entry_id(self._criteria.lists.match(names)).hstack([sites, site_ids.alias("site_id"), *roles])
+        listing = self._criteria.lists.match(names)
+        return _with_entry_id(listing).with_columns_seq(
+            site=pl.Series([name and site_or_address(name) for name in names.to_list()], dtype=pl.String),
+            site_id=catalog.site_ids(self._state, site_names(names, listing["listed_as"]), starts),
+            role=roles_of(names, listing["kind"], self._criteria.help_sites),
+        )
 
     def _learn_destinations(self, firsts: pl.DataFrame) -> pl.DataFrame:
         names = firsts["host"].fill_null(firsts["ip"])

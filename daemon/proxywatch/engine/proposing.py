@@ -8,21 +8,21 @@ import polars as pl
 from proxywatch.base.frames import stacked, where
 from proxywatch.base.times import MINUTE
 from proxywatch.engine.criteria import Criteria
-from proxywatch.names.world import SEARCH_ENGINES
+from proxywatch.names.world import HELP
 from proxywatch.proposals.evidence import gather_evidence
-from proxywatch.proposals.guards import (
-    LAPSE,
-)
-from proxywatch.proposals.ranking import make_proposals
-from proxywatch.proposals.triggers import TRIGGER, find_triggers, suspicious
+from proxywatch.proposals.guards import LAPSE
+from proxywatch.proposals.ranking import Ranker
+from proxywatch.proposals.triggers import TRIGGER, find_suspects, find_triggers, may_be_suspects
 from proxywatch.proposals.windows import inside_windows
 from proxywatch.store import catalog, windows
 from proxywatch.store.frames import insert
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
 from proxywatch.visits.pages import RETRY_SPAN, is_refused_page, with_hindsight
+from proxywatch.visits.people import with_people
 from proxywatch.visits.recent import Recent, Segment
-from proxywatch.visits.site_stats import count_sites, in_wide_use, is_seldom_opened
+from proxywatch.visits.site_stats import count_sites, in_wide_use, is_seldom_opened, with_counts
+from proxywatch.visits.visit import roles_of
 
 
 class Settled(NamedTuple):
@@ -32,13 +32,15 @@ class Settled(NamedTuple):
 
 def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segment]) -> Settled:
     timeline, visits = with_hindsight(recent.around(segments, RETRY_SPAN, criteria.before + MINUTE))
-    wide = in_wide_use(state.note("history_start"))
-
-    suspects = suspicious(visits, catalog.flagged_sites(state))
-    found, windows_over_limit = find_triggers(
-        suspects, catalog.read_sites(state, suspects["site"]).with_columns_seq(wide=wide)
-    )
+    last_visits = where(visits, visits["client"].ne_missing(visits["client"].shift(-1)))
+    visits = with_people(visits, catalog.read_people(state, last_visits["client"]))
     judged = where(visits, visits["is_judged"]).with_row_index("row")
+    history_start = state.note("history_start")
+
+    unsettled = count_sites(where(visits, ~visits["settled"]), pl.Series(dtype=pl.UInt32), pl.lit(False))
+    used = with_counts(catalog.read_sites(state, unsettled["site"]), unsettled)
+    suspects = find_suspects(may_be_suspects(used, history_start), criteria.lists, criteria.model)
+    found, windows_over_limit = find_triggers(visits, used, suspects)
     starts = judged["start"].to_numpy()
     earlier = windows.read_triggers(state, int(starts.min()) - criteria.after, int(starts.max()) + criteria.before)
     triggers = stacked([earlier, found[TRIGGER.names()]])
@@ -46,12 +48,9 @@ def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segm
     inside = inside_windows(judged, triggers, peers, criteria.before, criteria.after)
 
     catalog.add_site_stats(state, count_sites(judged, inside["row"], is_refused_page()))
-    catalog.touch_clients(state, where(judged, judged["client"].ne_missing(judged["client"].shift(-1))))
-    ordinary = where(catalog.read_sites(state, inside["site"]), wide | is_seldom_opened())["site"]
-    search_sites = catalog.sites_named(state, SEARCH_ENGINES)
-    evidence, evidence_over_limit = gather_evidence(
-        inside, ordinary.append(search_sites), timeline, visits, search_sites
-    )
+    catalog.touch_clients(state, last_visits)
+    ordinary = where(catalog.read_sites(state, inside["site"]), in_wide_use(history_start) | is_seldom_opened())["site"]
+    evidence, evidence_over_limit = gather_evidence(inside, ordinary, timeline, visits)
     insert(state, "triggers", where(found[TRIGGER.names()], found["is_judged"]))
     insert(state, "evidence", evidence.with_columns_seq(provisional=False))
     return Settled(evidence, Counter(windows=windows_over_limit, window_sites=evidence_over_limit))
@@ -69,10 +68,17 @@ def propose(state: State, criteria: Criteria, recent: Recent) -> None:
         open_windows = windows.count_open_windows(state, now - criteria.after, now + criteria.after)
     windows.replace_provisional(state, provisional)
 
-    history_start = state.note("history_start")
-    judged_by = criteria.lists, criteria.model, criteria.rejected, criteria.config.thresholds.proposal
-    proposals = make_proposals(evidence, sites, *judged_by, history_start)
-    replace_proposals(state, proposals)
+    ranker = Ranker(criteria.lists, criteria.model, criteria.help_sites, criteria.rejected, state.note("history_start"))
+    replace_proposals(state, ranker.propose(evidence, sites, criteria.config.thresholds.proposal))
     state.set_note("open_windows", open_windows)
     state.set_note("log_time", now)
     state.set_note("allowlist_digest", criteria.lists.allowlist_digest)
+
+
+def drop_help_visits(state: State, criteria: Criteria) -> None:
+    """For those stored before the site was known as one, or while it was listed as a threat."""
+    hosts = pl.Series(
+        [host for host in windows.hosts_in_evidence(state) if host in criteria.help_sites], dtype=pl.String
+    )
+    if len(hosts := hosts.filter(roles_of(hosts, criteria.lists.match(hosts)["kind"], criteria.help_sites) == HELP)):
+        windows.drop_evidence_on(state, hosts.to_list())

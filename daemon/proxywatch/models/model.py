@@ -5,13 +5,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from proxywatch.base.files import write_atomically
 from proxywatch.logs.request import REQUEST
 from proxywatch.models.detectors.scorer import RequestScorer
 from proxywatch.models.file import STARTER, info_in, open_model, pack, serving_path, unpack
-from proxywatch.models.network.reasons import describe
+from proxywatch.models.network.reasons import describe, describe_as
 from proxywatch.models.network.scorer import DestinationScorer
 
 
@@ -57,6 +59,12 @@ class Model:
     def score_names(self, names: pl.Series) -> pl.DataFrame:
         return self.score_destinations(by_name(names))
 
+    def name_logits(self, names: pl.Series) -> tuple[list[str], NDArray[np.float64]]:
+        """Gives the categories, and for each the log of how much likelier a name is there than among ordinary ones."""
+        if not (reader := self.network.readers.names):
+            return ["unwanted"], np.zeros((len(names), 1))
+        return reader.categories, np.nan_to_num(reader.read(names)).astype(float)
+
     def score_requests(self, requests: pl.DataFrame) -> pl.Series:
         """A score is null where the request was not allowed, and until there is a detector set."""
         if self.detectors is None:
@@ -65,6 +73,9 @@ class Model:
 
     def name_reasons(self, destinations: pl.DataFrame) -> list[str]:
         return describe(self.network.readers, destinations)
+
+    def category_reasons(self, destinations: pl.DataFrame, categories: list[str | None]) -> list[str | None]:
+        return describe_as(self.network.readers, destinations, categories)
 
     def request_reasons(self, requests: pl.DataFrame) -> list[str]:
         if self.detectors is None:

@@ -27,6 +27,11 @@ def site_or_address(name: str) -> str:
     return name if is_address(name) else site_of(name)
 
 
+def are_tenants(names: pl.Series) -> pl.Series:
+    """Tells which lie under a domain that someone else registered."""
+    return pl.Series([site_of(name) != name for name in names.to_list()], dtype=pl.Boolean)
+
+
 def is_public_suffix(name: str) -> bool:
     return bool(_suffixes().is_public(name))
 

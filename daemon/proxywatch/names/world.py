@@ -3,7 +3,6 @@
 `world.npy` holds that as hashes of names, built from public lists: see ../models/starter/README.md.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import blake2b
@@ -15,45 +14,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from proxywatch.names.coverage import with_parents
-from proxywatch.names.sites import is_public_suffix
-
-# Hosts under these belong to different people, though the Public Suffix List doesn't say so for all of them.
-_PLATFORMS = frozenset(
-    """
-    000webhostapp.com altervista.org amazonaws.com b-cdn.net blogspot.com free.fr jimdo.com jimdofree.com jimdosite.com
-    livejournal.com medium.com narod.ru over-blog.com sharepoint.com squarespace.com substack.com tumblr.com ucoz.com
-    ucoz.net ucoz.ru webs.com weebly.com windows.net wix.com wordpress.com
-    """.split()  # noqa: SIM905
-)
-# Every host under these serves everyone, which a first day's logs may be too short to show.
-_INFRASTRUCTURE = re.compile(
-    r"(?:^|\.)(?:akamai|akamaihd|akamaized|apple|azure|cloudflare|facebook|fastly|fbcdn|ggpht|github|githubusercontent"
-    r"|google|googleapis|googleusercontent|googlevideo|gstatic|live|microsoft|office|windowsupdate|ytimg)\.(?:com|net)$"
-)
-
-SEARCH_ENGINES = (
-    "google.*", "bing.com", "duckduckgo.com", "yahoo.*", "yandex.*", "ya.ru", "baidu.com", "naver.com", "seznam.cz",
-    "ecosia.org", "qwant.com", "startpage.com", "brave.com", "ask.com",
-)  # fmt: skip
-
-
-def is_shared(site: str) -> bool:
-    """Whether the name covers many owners."""
-    return site in _PLATFORMS or is_public_suffix(site)
-
-
-def is_infrastructure(site: str) -> bool:
-    return bool(_INFRASTRUCTURE.search(site))
-
+from proxywatch.names.sites import is_public_suffix, site_or_address
 
 WORLD_FILE = Path(__file__).with_name("world.npy")
 # An entry is 48 bits of a name's hash, then 16 of what is known of it.
 _FACT_BITS = np.uint64(16)
-ADVERT, PUBLIC_INTEREST, SHARED_HOSTING = 1 << 8, 1 << 9, 1 << 10
-POPULARITY = 0xFF
+ADVERT, PUBLIC_INTEREST, SHARED_HOSTING, ESTABLISHED = 1, 2, 4, 8
+WORD = 16  # of letters alone: so many names hold it that two which share it need have nothing in common
 
-# What a host is for. Neither kind carries other sites as parts of its pages, so what follows one was opened.
-OTHER, SEARCH, REDIRECT = 0, 1, 2
+# What a host is for. HELP is by the list in help.py.
+OTHER, SEARCH, REDIRECT, HELP = 0, 1, 2, 3
 # These two patterns were written by a language model.
 _SEARCH_HOST = (
     r"^(?:(?:www|m|html|lite|encrypted|[a-z]{2})\.)?(?:(?:google|yandex)(?:\.com?)?\.[a-z]{2,3}|ya\.ru|ecosia\.org"
@@ -70,6 +40,32 @@ _REDIRECT_HOST = (
 def host_role(host: pl.Expr) -> pl.Expr:
     role = pl.when(host.str.contains(_SEARCH_HOST)).then(SEARCH).when(host.str.contains(_REDIRECT_HOST)).then(REDIRECT)
     return role.otherwise(OTHER).cast(pl.Int8)
+
+
+REPUTATION = pl.Schema(
+    {
+        "established": pl.Boolean,  # people all over the world have used it for years
+        "public_interest": pl.Boolean,  # government, education, health or help
+        "advert": pl.Boolean,  # or a tracker
+        "shared": pl.Boolean,  # a public suffix or a hosting service, which many owners share
+    }
+)
+
+
+def reputations(sites: Sequence[str]) -> pl.DataFrame:
+    facts = facts_of(sites)
+    shared = (facts & SHARED_HOSTING > 0) | np.array([is_public_suffix(site) for site in sites], bool)
+    columns = facts & ESTABLISHED > 0, is_under(sites, PUBLIC_INTEREST), is_under(sites, ADVERT), shared
+    return pl.DataFrame(columns, REPUTATION, orient="col")
+
+
+def owners_of(names: Sequence[str]) -> list[str]:
+    """Gives each name's site. On shared hosting that is the tenant, as the Public Suffix List has it for some."""
+    sites = [site_or_address(name) for name in names]
+    for place in np.flatnonzero(facts_of(sites) & SHARED_HOSTING).tolist():
+        tenant = names[place].removeprefix("www.").removesuffix(sites[place]).removesuffix(".").rpartition(".")[2]
+        sites[place] = f"{tenant}.{sites[place]}".lstrip(".")
+    return sites
 
 
 def pack_world(facts: Mapping[str, int]) -> NDArray[np.uint64]:

@@ -1,53 +1,90 @@
-"""How sure the evidence makes us that a site is unwanted.
+"""How sure one visit in a window, with all that is known of its site, makes us that the site is unwanted.
 
-Each signal adds to the log-odds. The weights were fitted to simulated campuses and rounded: docs/proposals.md.
+Each signal adds its weight to the log-odds. `python -m benchmarks.fit_confidence --write` fits the weights.
 """
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 
 import polars as pl
 
-from proxywatch.base.times import SECOND
-from proxywatch.visits.pages import LARGE_DOWNLOAD
-from proxywatch.visits.site_stats import outside_clients
+from proxywatch.base.times import MINUTE, SECOND
+from proxywatch.visits.pages import was_page
 
-_delay = (pl.col("start") - pl.col("trigger_start")) / SECOND
-_since_search = (pl.col("start") - pl.col("searched_at")) / SECOND
-_percentile = pl.col("bpn").fill_null(0.5).clip(0.5, 0.993)
-_name = (_percentile / (1 - _percentile)).log()
-_is_result = pl.col("search_result") & (_since_search < 300)
-_is_download = pl.col("downloaded") >= LARGE_DOWNLOAD
-_resembles = pl.col("resembles")
-_same_kind = (_resembles == pl.col("led_here")).fill_null(False) | (_resembles == pl.col("trigger_resembles"))
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+# What one event can reach, with a plain name and with a telling one. It starts no chain and is never approved in bulk.
+_LEAD, _UNCONFIRMED = 0.5, 0.89
 
-# Of one site in one window.
-VISIT_SIGNALS: dict[str, tuple[pl.Expr, float]] = {
-    "minutes from the trigger": ((_delay.abs() / 60).log1p(), -0.45),
-    "a search result": (_is_result, 0.8),
-    "a large download": (_is_download, 1.2),
-    "a window opened by a model": ((pl.col("trigger_type") == "model") & ~pl.col("flagged_itself"), -1.0),
-    "its own alert": (pl.col("flagged_itself"), 2.3),
-    "mirrors the trigger": (pl.col("mirrors_trigger"), 1.3),
-    # Set by judgement. The first is the paper's own case, which should be proposed whatever the name; the second is
-    # mostly other tabs and frames, which the simulator doesn't have.
-    "a large download from a search result": (_is_result & _is_download, 2.4),
-    "seen only as a referer": (pl.col("inferred"), -1.5),
+_PROMPTLY = 5 * MINUTE
+_CLASS_SIZE = 4
+_MOST_EVENTS = 10
+
+_delay = pl.col("start") - pl.col("trigger_start")
+_is_own = pl.col("trigger") == pl.col("name")
+_by_list_or_proxy = (pl.col("trigger_type") != "model") & ~_is_own
+# So many windows follow a popular site that the proxy allows that nearly everything turns up in one.
+_after_popular_site = pl.col("trigger_established") & ~pl.col("trigger_refused")
+_others = (pl.col("outside_clients") & ~pl.col("inside_clients")).bitwise_count_ones()
+
+SIGNALS: dict[str, pl.Expr] = {
+    "base": pl.lit(1),
+    # Past these bounds a name is merely plain, or merely blatant.
+    "name resembles the lists": pl.col("like_listed").clip(-2, 3),
+    "name resembles the trigger's category": pl.col("like_trigger").clip(-2, 4),
+    "name is rare among ordinary ones": -(1.0005 - pl.col("bpn").fill_null(0.5)).log(),
+    "name takes after the trigger's": pl.col("relation").is_not_null(),
+    "mirrors a listed site": pl.col("mirrors").is_not_null(),
+    "mirrors a site of the trigger's category": pl.col("mirrors_category") == pl.col("trigger_category"),
+    "no trigger but its own alert": _is_own,
+    "seconds from the trigger": (_delay.abs() / SECOND).log1p(),
+    "the trigger is a model's alert": (pl.col("trigger_type") == "model") & ~_is_own,
+    "the trigger is popular and allowed": _after_popular_site,
+    "the trigger was refused": pl.col("trigger_refused"),
+    "more events, after a refusal": (pl.col("events").clip(1, _MOST_EVENTS) - 1) * pl.col("trigger_refused"),
+    "more than two events, for a little-known site": (pl.col("events").clip(2, _MOST_EVENTS) - 2)
+    * ~pl.col("established"),
+    "established": pl.col("established"),
+    "people who go there only outside windows": _others.log1p(),
+    "share of requests outside windows": 1 - pl.col("inside") / pl.col("site_requests"),
+    "share of requests that open it": pl.col("site_opened") / pl.col("site_requests"),
+    "requests in the window": pl.col("requests").log(),
+    "requests that followed at once": pl.col("parts").log1p(),
 }
 
-# Of the site, over all its windows.
-SITE_SIGNALS: dict[str, tuple[pl.Expr, float]] = {
-    "base": (pl.lit(1.0), -4.4),
-    "best visit": (pl.col("best_visit"), 1.0),
-    "name": (_name, 1.0),
-    "name of the trigger's kind": (_same_kind & (pl.col("trigger") != pl.col("name")), 1.8),
-    "mirrors a listed site": (pl.col("lookalike").is_not_null(), 2.3),
-    "clients": (pl.col("clients").log(), 2.1),
-    "clients outside windows": (outside_clients().log1p(), -1.3),
-    "share outside windows": (1 - pl.col("inside") / pl.col("requests"), -3.3),
-}
+
+def with_events(visits: pl.DataFrame) -> pl.DataFrame:
+    """Adds how many `events` speak against each site independently: other people, on other occasions.
+
+    A class that is refused together and sent elsewhere is one event, and more classes are no more.
+    """
+    was_led_there = _by_list_or_proxy & ~_after_popular_site & was_page() & _delay.is_between(0, _PROMPTLY)
+    cause = pl.coalesce("trigger_brand", "trigger")
+    led = visits.filter(was_led_there & ~pl.col("shared")).sort("site", cause, "trigger_start")
+    is_new = (pl.struct("site", cause).rle_id().diff() != 0) | (pl.col("trigger_start").diff() > _PROMPTLY)
+    led = led.with_columns(occasion=is_new.fill_null(True).cum_sum())
+    led = led.with_columns(pl.col("occasion") * (pl.col("person").n_unique().over("occasion") < _CLASS_SIZE))
+    events = led.group_by("site").agg(events=pl.min_horizontal(pl.col("person", "occasion").n_unique()))
+    return visits.join(events, "site", "left", maintain_order="left").with_columns(pl.col("events").fill_null(1))
 
 
-def log_odds(signals: dict[str, tuple[pl.Expr, float]]) -> pl.Expr:
-    return pl.sum_horizontal(signal.cast(pl.Float64).fill_null(0) * weight for signal, weight in signals.values())
+def signals() -> list[pl.Expr]:
+    return [signal.cast(pl.Float64).fill_null(0).alias(name) for name, signal in SIGNALS.items()]
+
+
+def probability(weights: Mapping[str, float]) -> pl.Expr:
+    log_odds = pl.sum_horizontal(signal * weights[name] for name, signal in zip(SIGNALS, signals(), strict=True))
+    return 1 / (1 + (-log_odds).exp())
 
 
 def confidence() -> pl.Expr:
-    return (1 / (1 + (-log_odds(SITE_SIGNALS)).exp())).clip(0, 0.999).round(3)
+    is_confirmed = (pl.col("events") > 1) | pl.col("relation").is_not_null()
+    name_tells = ((pl.col("like_listed") > 0) & ~pl.col("tenant")) | pl.col("mirrors").is_not_null()
+    most = pl.when(is_confirmed).then(0.999).when(name_tells).then(_UNCONFIRMED).otherwise(_LEAD)
+    return pl.min_horizontal(probability(_fitted_weights()), most)
+
+
+@cache
+def _fitted_weights() -> dict[str, float]:
+    return dict(json.loads(WEIGHTS_FILE.read_bytes()))

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from proxywatch.base.frames import declared, fingerprints, rows_at, rows_or_nulls, where
 from proxywatch.base.times import HOUR, MINUTE
+from proxywatch.names.world import HELP, OTHER, SEARCH
 from proxywatch.proposals.triggers import TriggerType
 from proxywatch.visits.pages import PARTS_LOAD_WITHIN, may_have_been_page
 from proxywatch.visits.timeline import Timeline
@@ -32,6 +33,7 @@ EVIDENCE = pl.Schema(
         "inferred": pl.Boolean(),  # all of them were
         "pause": pl.Int64(),  # before its first visit
         "parts": pl.Int64(),  # the requests that followed that at once
+        "shared": pl.Boolean(),  # the client is many people
         "searched_at": pl.Int64(),  # when the client last searched, if that was shortly before
         "candidate": pl.Boolean(),  # or else it is kept only for the window's timeline
         "lead": pl.Boolean(),  # it makes its site worth ranking
@@ -43,25 +45,32 @@ NAMED_EVIDENCE = pl.Schema(
     {
         **{name: EVIDENCE[name] for name in ("site", "trigger_start", "start", "last", "requests", "downloaded")},
         **{name: EVIDENCE[name] for name in ("opened", "inferred", "pause", "parts", "searched_at", "trigger_type")},
-        "client": pl.String(),  # the address and the user
+        "shared": EVIDENCE["shared"],
+        "person": pl.String(),  # the user, or else the address
         "host": pl.String(),  # '' for none
         "ip": pl.String(),  # '' for none
         "trigger": pl.String(),  # its site's name
+        "trigger_refused": pl.Boolean(),  # the proxy refuses most requests for that
     }
 )
 
 
 def gather_evidence(
-    inside: pl.DataFrame, ordinary: pl.Series, timeline: Timeline, visits: pl.DataFrame, search_sites: pl.Series
+    inside: pl.DataFrame, ordinary: pl.Series, timeline: Timeline, visits: pl.DataFrame
 ) -> tuple[pl.DataFrame, int]:
     """Returns the evidence, and how many lines of it were over the limit. `ordinary` sites can't be proposed."""
     window = "client", "trigger_site", "trigger_start"
-    is_candidate = ~pl.col("site").is_in(ordinary.implode()) & pl.col("allowed") & ~pl.col("listed")
+    is_candidate = (
+        ~pl.col("site").is_in(ordinary.implode()) & pl.col("allowed") & ~pl.col("listed") & (pl.col("role") == OTHER)
+    )
     found = (
-        where(inside.with_columns_seq(candidate=is_candidate), pl.col("candidate") | pl.col("opened"))
+        where(
+            inside.with_columns_seq(candidate=is_candidate),
+            (pl.col("candidate") | pl.col("opened")) & (pl.col("role") != HELP),
+        )
         .group_by(*window, "site", maintain_order=True)
         .agg(
-            pl.col("trigger_type", "destination", "start", "pause").first(),
+            pl.col("trigger_type", "destination", "start", "pause", "shared").first(),
             pl.col("opened", "candidate").any(),
             pl.col("inferred").all(),
             pl.col("downloaded").sum(),
@@ -73,7 +82,7 @@ def gather_evidence(
     kept = where(found, pl.Series(np.bincount(hours)[hours] <= MAX_SITES_PER_CLIENT_HOUR))
     kept = rows_at(kept, np.argsort(kept["start"].to_numpy(), kind="stable"))
     clients, starts = kept["client"].to_numpy(), kept["start"].to_numpy()
-    searches = where(visits["client", "start"], visits["opened"] & visits["site"].is_in(search_sites.implode()))
+    searches = where(visits["client", "start"], visits["opened"] & (visits["role"] == SEARCH))
     described = kept.with_columns_seq(
         parts=pl.Series(timeline.count_after(clients, starts, PARTS_LOAD_WITHIN)),
         searched_at=_last_search(searches, Timeline.key(clients, starts)),

@@ -3,14 +3,23 @@
 import numpy as np
 import polars as pl
 
-from proxywatch.base.frames import is_first, runs, where
-from proxywatch.base.times import HOUR, MINUTE
+from proxywatch.base.frames import is_first, runs, stacked, where
+from proxywatch.base.times import FOREVER, HOUR, MINUTE
+from proxywatch.lists.lists import Lists
+from proxywatch.models.model import Model
+from proxywatch.names.addresses import ADDRESS
+from proxywatch.names.world import reputations
+from proxywatch.proposals.mirrors import mirrored_sites
+from proxywatch.proposals.resemblance import name_is_blatant
 from proxywatch.visits.pages import PAGE, is_sought, retries
-from proxywatch.visits.site_stats import WIDE_USE_CLIENTS, client_bit, is_seldom_opened, outside_clients, stats_of
+from proxywatch.visits.site_stats import WIDE_USE_CLIENTS, in_wide_use, is_seldom_opened, outside_clients, stats_of
 
 MAX_WINDOWS_PER_CLIENT_HOUR = 60
+_SPREADING_PEOPLE = 3
 
-TriggerType = pl.Enum(["listed", "refused", "model"])
+# A `suspect` is a site that may turn out to be nearly certain. Ranking decides what its windows are worth.
+TriggerType = pl.Enum(["listed", "refused", "model", "suspect"])
+UNSURE_TRIGGERS = ["model", "suspect"]
 TRIGGER = pl.Schema(
     {
         "client": pl.UInt32(),  # whose window it is
@@ -21,48 +30,59 @@ TRIGGER = pl.Schema(
 )
 
 
-def suspicious(visits: pl.DataFrame, flagged: pl.Series) -> pl.DataFrame:
-    """Returns the visits that might open a window."""
-    refused_itself = pl.col("refused") & ~pl.col("inferred")
-    is_flagged = pl.col("alerted") | pl.col("site").is_in(flagged.implode())
-    return where(visits, (pl.col("listed") | refused_itself | is_flagged) & ~pl.col("excused"))
+def may_be_suspects(sites: pl.DataFrame, history_start: int) -> pl.DataFrame:
+    """Keeps the SITE_STATS of those that few use. One that many go on to use is harmless, or is proposed by now."""
+    is_little_used = ~in_wide_use(history_start) & (outside_clients() < 2 * WIDE_USE_CLIENTS)
+    may_be_proposed = (pl.col("opened") > 0) & ~pl.col("name").str.contains(ADDRESS)
+    return where(sites, is_little_used & (may_be_proposed | pl.col("flagged_at").is_not_null()))
 
 
-def find_triggers(suspects: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.DataFrame, int]:
-    """Returns the visits that open a window, and how many more would have but for the limit."""
-    has_expired = ~suspects["site"].is_in(sites["site"].implode())
-    fresh = where(
-        suspects.with_columns_seq(retried=retries(suspects, whole_streaks=True)), ~suspects["settled"] & ~has_expired
-    )
-    by_site = fresh.with_columns_seq(bit=client_bit(fresh["client"])).group_by("site")
-    added = by_site.agg(pl.len(), pl.col("surely_opened", "refused").sum(), pl.col("bit").bitwise_or())
-    stats = added.join(sites, "site", suffix="_before", maintain_order="right").with_columns_seq(
-        requests=pl.col("requests") + pl.col("len"),
-        opened=pl.col("opened") + pl.col("surely_opened"),
-        refused=pl.col("refused") + pl.col("refused_before"),
-        outside_clients=pl.col("outside_clients") | pl.col("bit"),
-    )
-    stats = stats.select_seq(
-        "site",
-        # A flagged site that many go on to use is a false alert, or is proposed by now.
-        flagged_at=pl.when(~pl.col("wide") & (outside_clients() < 2 * WIDE_USE_CLIENTS)).then("flagged_at"),
+def find_suspects(sites: pl.DataFrame, lists: Lists, model: Model) -> pl.DataFrame:
+    """Takes SITE_STATS, and gives each `site` whose visits open windows, and `since` when."""
+    is_spreading = pl.col("inside_clients").bitwise_count_ones() >= _SPREADING_PEOPLE
+    named = sites.hstack([model.score_names(sites["name"])["bpn"], mirrored_sites(sites["name"], lists)])
+    suspected = where(named, name_is_blatant() | pl.col("mirrors").is_not_null() | is_spreading)
+    known = reputations(suspected["name"].to_list())
+    suspected = where(suspected, ~(known["established"] | known["public_interest"] | known["advert"] | known["shared"]))
+    flagged = where(sites, pl.col("flagged_at").is_not_null() & ~pl.col("site").is_in(suspected["site"].implode()))
+    both = [
+        suspected.select_seq("site", since=pl.lit(-FOREVER, pl.Int64)),
+        flagged.select_seq("site", since="flagged_at"),
+    ]
+    return stacked(both).sort("site")
+
+
+def find_triggers(visits: pl.DataFrame, sites: pl.DataFrame, suspects: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """Returns the JUDGED visits, with their people, that open a window, and how many more would have but for the limit.
+
+    `sites` has the SITE_STATS of those being judged, with their visits counted in.
+    """
+    is_refused = pl.col("refused") & ~pl.col("inferred")
+    is_flagged = pl.col("alerted") | pl.col("site").is_in(suspects["site"].implode())
+    found = where(visits, (pl.col("listed") | is_refused | is_flagged) & ~pl.col("excused"))
+    found = found.with_columns_seq(retried=retries(found, whole_streaks=True))
+    found = where(found, ~found["settled"] & found["site"].is_in(sites["site"].implode()))
+    stats = stats_of(found["site"], sites).select_seq(
         seldom_opened=is_seldom_opened(),
         mostly_opened=pl.col("opened") * 2 > pl.col("requests"),
         mostly_refused=pl.col("refused") * 2 > pl.col("requests"),
+        since=pl.col("site").replace_strict(
+            suspects["site"], suspects["since"], default=FOREVER, return_dtype=pl.Int64
+        ),
     )
     # What the proxy refuses of a site that it mostly allows is that site's adverts, unless the log says it is a page.
-    refused = pl.col("refused") & (pl.col("mostly_refused") | (pl.col("page_hint") >= PAGE))
-    is_suspect = pl.col("listed") | refused | (pl.col("start") >= pl.col("flagged_at")).fill_null(False)
-    by_model = pl.col("alerted") & ~pl.col("listed")
-    trigger_type = (
-        pl.when("listed")
-        .then(pl.lit("listed", TriggerType))
-        .when(pl.col("refused") & ~pl.col("alerted"))
-        .then(pl.lit("refused", TriggerType))
-        .otherwise(pl.lit("model", TriggerType))
+    is_refused &= pl.col("mostly_refused") | (pl.col("page_hint") >= PAGE)
+    trigger_type = pl.coalesce(
+        pl.when(applies).then(pl.lit(name, TriggerType))
+        for name, applies in {
+            "model": pl.col("alerted"),
+            "listed": pl.col("listed") & is_sought(),
+            "refused": is_refused & is_sought(),
+            "suspect": (pl.col("start") >= pl.col("since")) & is_sought() & ~pl.col("shared"),
+        }.items()
     )
-    triggers = where(fresh.hstack(stats_of(fresh["site"], stats).drop("site")), by_model | (is_suspect & is_sought()))
-    triggers = triggers.select_seq("client", "site", "start", trigger_type.alias("trigger_type"), "is_judged")
+    triggers = found.hstack(stats).select_seq("client", "site", "start", "is_judged", trigger_type=trigger_type)
+    triggers = where(triggers, triggers["trigger_type"].is_not_null())
     triggers = where(triggers, is_first(triggers.select_seq("client", "site", pl.col("start") // MINUTE)))
     # In the order of the timeline, a client's hour is one run of rows.
     hours = runs(triggers["client"].to_numpy(), triggers["start"].to_numpy() // HOUR)

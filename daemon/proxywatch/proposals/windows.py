@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from proxywatch.base.frames import Numbers, rows_or_nulls, runs, where
-from proxywatch.proposals.triggers import TriggerType
+from proxywatch.proposals.triggers import UNSURE_TRIGGERS, TriggerType
 from proxywatch.visits.timeline import Timeline
 
 
@@ -19,11 +19,13 @@ def inside_windows(
         "trigger_type", client="peer", trigger_site="site", trigger_start="start"
     )
     key = Timeline.key(windows["client"].to_numpy(), windows["trigger_start"].to_numpy())
-    windows = windows.with_columns_seq(key=key).sort(pl.col("trigger_type") == "model", "key", maintain_order=True)
+    windows = windows.with_columns_seq(key=key).sort(
+        pl.col("trigger_type").is_in(UNSURE_TRIGGERS), "key", maintain_order=True
+    )
     visits = where(visits, pl.col("client").is_in(windows["client"].implode()))
     keys, sites = Timeline.key(visits["client"].to_numpy(), visits["start"].to_numpy()), visits["site"].to_numpy()
     window_keys, window_sites = windows["key"].to_numpy(), windows["trigger_site"].to_numpy()
-    by_lists = int((windows["trigger_type"] != "model").sum())
+    by_lists = int((~windows["trigger_type"].is_in(UNSURE_TRIGGERS)).sum())
 
     chosen = np.full(len(visits), -1)
     for reach, forwards in ((after, False), (before, True)):

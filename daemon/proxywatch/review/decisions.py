@@ -13,7 +13,7 @@ from proxywatch.config.schema import Config
 from proxywatch.names.addresses import INTERNAL, is_address
 from proxywatch.names.coverage import covers
 from proxywatch.names.sites import site_or_address
-from proxywatch.names.world import is_shared
+from proxywatch.names.world import reputations
 from proxywatch.review.exports import Allowlist
 from proxywatch.store.catalog import destinations_of, site_id
 from proxywatch.store.decisions import Decision, Verdict, decision_history, read_decisions, record_decisions
@@ -89,7 +89,8 @@ class Decisions:
 def _too_wide(target: str) -> str | None:
     if is_address(target):
         return "it is no address on the internet" if re.match(INTERNAL, target) else None
-    return "it is a public suffix or a platform, which many owners share; name a host" if is_shared(target) else None
+    is_shared = reputations([target])["shared"][0]
+    return "it is a public suffix or a platform, which many owners share; name a host" if is_shared else None
 
 
 def _how_allowed(target: str, decisions: list[Decision]) -> str:

@@ -17,8 +17,16 @@ from proxywatch.lists.files import Listing, listings_of
 from proxywatch.models.model import Model
 from proxywatch.names.addresses import is_address
 from proxywatch.names.coverage import covers
+from proxywatch.names.help import HelpSites
 from proxywatch.names.sites import site_or_address
-from proxywatch.proposals.guards import LAPSE, guards_on_evidence, guards_on_stats, objection, target_for
+from proxywatch.proposals.guards import (
+    GUARDS_ON_NAME,
+    LAPSE,
+    guards_on_evidence,
+    guards_on_stats,
+    objection,
+    with_reputation,
+)
 from proxywatch.proposals.proposal import Proposal
 from proxywatch.review.proposals import pending_proposals
 from proxywatch.store import catalog
@@ -28,7 +36,8 @@ from proxywatch.store.held import Held, count_waiting, held_on
 from proxywatch.store.proposals import read_proposals
 from proxywatch.store.state import State, reading
 from proxywatch.store.window_visits import window_visits_to
-from proxywatch.visits.site_stats import in_wide_use, outside_clients
+from proxywatch.visits.site_stats import SITE_STATS, in_wide_use, outside_clients
+from proxywatch.visits.visit import site_names
 
 
 @dataclass
@@ -48,6 +57,7 @@ class DestinationFacts:
     held: list[Held] = field(default_factory=list)
     waiting: int = 0  # hits that later lines will judge
     windows: int = 0
+    last_visit: int = 0  # in a window
     has_lapsed: bool = False  # all its evidence
     objection: str | None = None  # to proposing it
     proposal: Proposal | None = None
@@ -56,6 +66,12 @@ class DestinationFacts:
     @property
     def is_listed(self) -> bool:
         return bool(self.blocklisted or self.decided("approved"))
+
+    @property
+    def counted_as(self) -> str:
+        """The name under which its statistics and evidence are kept."""
+        entry = max((one.entry for one in self.blocklisted), key=len, default=None)
+        return str(site_names(pl.Series([self.name]), pl.Series("listed_as", [entry], pl.String))[0])
 
     def decided(self, verdict: str) -> Decision | None:
         return next((decision for decision in self.decisions if decision.verdict == verdict), None)
@@ -83,6 +99,7 @@ def gather_facts(config: Config, name: str) -> DestinationFacts:
             _add_history(facts, state)
             _add_site_stats(facts, state)
             facts.is_pending = facts.proposal in pending_proposals(state, config)
+        facts.objection = _objection(facts, config, state.note("history_start", 0) if state else 0)
     return facts
 
 
@@ -105,21 +122,25 @@ def _add_history(facts: DestinationFacts, state: State) -> None:
 
 
 def _add_site_stats(facts: DestinationFacts, state: State) -> None:
-    visits = window_visits_to(state, [facts.site])
-    last_visit = max((visit.start for visit in visits), default=0)
+    visits = window_visits_to(state, [facts.counted_as])
+    facts.last_visit = max((visit.start for visit in visits), default=0)
     facts.windows = len({visit.window for visit in visits})
-    facts.has_lapsed = bool(visits) and last_visit < state.note("log_time", 0) - LAPSE
+    facts.has_lapsed = bool(visits) and facts.last_visit < state.note("log_time", 0) - LAPSE
 
     history_start = state.note("history_start", 0)
-    stats = catalog.read_sites(state, pl.Series([catalog.site_id(state, facts.site)], dtype=pl.UInt32))
+    stats = catalog.read_sites(state, pl.Series([catalog.site_id(state, facts.counted_as)], dtype=pl.UInt32))
     if stats.height:
         facts.stats = stats.with_columns(wide=in_wide_use(history_start), outside=outside_clients()).row(0, named=True)
-    # A site that is yet to be counted is judged by its name alone. Finding mirrors would mean loading every list.
-    known = {"name": facts.site, "last_visit": last_visit, "bpn": facts.score or 0.0}
-    site = pl.DataFrame([known | {"mirrors_trigger": False, "lookalike": None}])
-    site = site.join(stats.filter(pl.col("requests") > 0), "name", "left")
-    words = site.select(objection(guards_on_stats(history_start) | guards_on_evidence(history_start))).item()
-    facts.objection = words and words.format(site=facts.site)
+
+
+def _objection(facts: DestinationFacts, config: Config, history_start: int) -> str | None:
+    """A site that is yet to be counted is judged by its name alone. Finding mirrors would mean loading every list."""
+    known = {"name": facts.counted_as, "last_visit": facts.last_visit, "bpn": facts.score or 0.0, "events": 1}
+    site = with_reputation(pl.DataFrame([known | {"relation": None, "mirrors": None}]), HelpSites(config.help_sites))
+    stats = pl.DataFrame([facts.stats] if facts.stats and facts.stats["requests"] else [], SITE_STATS)
+    guards = GUARDS_ON_NAME | guards_on_stats(history_start) | guards_on_evidence(history_start)
+    words: str | None = site.join(stats, "name", "left").select(objection(guards)).item()
+    return words and words.format(site=facts.counted_as)
 
 
 def why_alerted(facts: DestinationFacts, thresholds: Thresholds) -> str:
@@ -199,13 +220,11 @@ def _why_not_proposed(facts: DestinationFacts) -> str:
         return facts.objection
     if not facts.stats:
         return "it has not been seen"
-    if not target_for(facts.site, [facts.name], shielded=False, used_outside=False):
-        return "many owners or services share that name"
     if not facts.windows:
         return "it never got through in a follow-up window"
     if facts.has_lapsed:
         return f"its evidence is over {LAPSE // DAY} days old"
-    # Ranking sees the last hours of the log, which the stored stats lack.
+    # Ranking sees the last hours of the log, which the stored statistics lack.
     return (
         f"it was seen in {counted(facts.windows, 'window')}, but the evidence is too weak, "
         "or requests that are yet to be counted rule it out"

@@ -20,9 +20,18 @@ def read_pending(config: Config) -> list[Proposal]:
 
 def pending_proposals(state: State | None, config: Config) -> list[Proposal]:
     """Returns them most certain first, less those that a decision or the allowlist has settled since the ranking."""
+    return _unsettled(state, config, config.thresholds.proposal)
+
+
+def leads(state: State | None, config: Config) -> list[Proposal]:
+    """Returns those that fall short of the threshold, in the same way."""
+    return [one for one in _unsettled(state, config, 0) if one.confidence < config.thresholds.proposal]
+
+
+def _unsettled(state: State | None, config: Config, least: float) -> list[Proposal]:
     if not state:
         return []
-    proposals = _undecided(read_proposals(state, config.thresholds.proposal), read_decisions(config.state_dir))
+    proposals = _undecided(read_proposals(state, least), read_decisions(config.state_dir))
     if proposals and config.allowlists and digest_of(config.allowlists) != state.note("allowlist_digest"):
         from proxywatch.review.exports import Allowlist
 
@@ -46,10 +55,13 @@ def by_priority(proposals: list[Proposal]) -> list[Mirrors]:
     """Takes proposals most certain first. Groups the mirrors, and puts first what is both likely and much used."""
     groups: dict[str, Mirrors] = {}
     for proposal in proposals:
-        # Hosts of one platform share its brand, and nothing else.
-        brand = proposal.brand if proposal.target == proposal.site else None
-        groups.setdefault(brand or proposal.target, []).append(proposal)
+        groups.setdefault(proposal.brand or proposal.target, []).append(proposal)
     return sorted(groups.values(), key=_priority, reverse=True)
+
+
+def with_mirrors(targets: list[str], proposals: list[Proposal]) -> list[str]:
+    brands = {one.brand for one in proposals if one.target in targets} - {None}
+    return list(dict.fromkeys([*targets, *(one.target for one in proposals if one.brand in brands)]))
 
 
 def most_important(proposals: list[Proposal], count: int | None) -> list[Mirrors]:

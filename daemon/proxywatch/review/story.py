@@ -11,7 +11,12 @@ from proxywatch.store.state import State
 from proxywatch.store.window_visits import WindowKey, WindowVisit, window_visits_in, window_visits_to
 
 _STEPS_SHOWN = 8
-_OPENINGS = {"listed": "on a blocklist", "refused": "refused by the proxy", "model": "flagged by a model"}
+_OPENINGS = {
+    "listed": "on a blocklist",
+    "refused": "refused by the proxy",
+    "model": "flagged by a model",
+    "suspect": "suspected",
+}
 
 
 class Subject(NamedTuple):

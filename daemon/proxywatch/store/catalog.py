@@ -9,9 +9,8 @@ from proxywatch.base.frames import where
 from proxywatch.base.times import FOREVER
 from proxywatch.store.frames import ROWS, execute_over, insert_numbered, look_up, query
 from proxywatch.store.state import EACH, State, as_json
+from proxywatch.visits.people import PEOPLE
 from proxywatch.visits.site_stats import SITE_STATS
-
-_ID = {"id": pl.UInt32}
 
 
 def client_ids(state: State, clients: pl.DataFrame) -> pl.Series:
@@ -64,15 +63,6 @@ def read_sites(state: State, ids: pl.Series) -> pl.DataFrame:
     )
 
 
-def sites_named(state: State, globs: tuple[str, ...]) -> pl.Series:
-    sql = " UNION ".join(["SELECT id FROM sites WHERE name GLOB ?"] * len(globs))
-    return query(state, sql, globs, _ID)["id"]
-
-
-def flagged_sites(state: State) -> pl.Series:
-    return query(state, "SELECT id FROM sites WHERE flagged_at IS NOT NULL", [], _ID)["id"]
-
-
 def set_embedding(state: State, clients_by_site: Iterable[tuple[int, int]]) -> None:
     state.sql.executemany("UPDATE sites SET embedding_clients = ?2 WHERE id = ?1", clients_by_site)
 
@@ -89,6 +79,7 @@ def add_site_stats(state: State, counts: pl.DataFrame) -> None:
             requests = old.requests + new.requests, opened = old.opened + new.opened,
             refused = old.refused + new.refused, inside = old.inside + new.inside,
             first_seen = coalesce(old.first_seen, new.first_seen), last_seen = max(old.last_seen, new.last_seen),
+            inside_clients = old.inside_clients | new.inside_clients,
             outside_clients = old.outside_clients | new.outside_clients,
             early_clients = old.early_clients | iif(old.suspected_at IS NULL, new.early_clients, 0),
             suspected_at = coalesce(old.suspected_at, nullif(new.suspected_at, {FOREVER})),
@@ -138,3 +129,13 @@ def destinations_of(state: State, name: str) -> list[Destination]:
         SELECT host, ip, allowed, first_seen, bpn, detectors FROM destinations
         WHERE host = ?1 OR ip = ?1 OR (instr(host, ?1) AND host GLOB '*.' || ?1) ORDER BY first_seen"""
     return [Destination(*row) for row in state.sql.execute(sql, (name,))]
+
+
+def read_people(state: State, clients: pl.Series) -> pl.DataFrame:
+    """Gives PEOPLE. A client that has expired is a person of its own."""
+    sql = """
+        SELECT value, coalesce(
+            (SELECT min(id) FROM clients other WHERE other.user = one.user COLLATE NOCASE AND other.user != ''), value
+        ), coalesce(user != '', 0)
+        FROM json_each(?) LEFT JOIN clients one ON one.id = value ORDER BY value"""
+    return query(state, sql, [as_json(clients.unique().to_list())], PEOPLE)

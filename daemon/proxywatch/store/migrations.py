@@ -23,6 +23,9 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
         UPDATE alerts SET entry = json_extract(line, '$.reason') WHERE listed;
         UPDATE alerts SET summary = entry LIKE '% once a day', entry = substr(entry, 1, instr(entry, ' ') - 1);
         ALTER TABLE sites ADD embedding_clients INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE sites ADD inside_clients INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX clients_by_user ON clients (user COLLATE NOCASE) WHERE user != '';
+        ALTER TABLE evidence ADD shared INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE malicious ADD allowed INTEGER NOT NULL DEFAULT 0;
         CREATE TABLE unreported (
             site TEXT, name TEXT, client TEXT, user TEXT, times INTEGER NOT NULL, PRIMARY KEY (site, name, client, user)
@@ -38,7 +41,7 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
         ) WITHOUT ROWID""",
     )
     _undelivered_to_cursor(sql)
-    _widen_records(sql, 34, 2)
+    _widen_records(sql)
     for target, text in sql.execute("SELECT target, proposal FROM proposals").fetchall():
         proposal = json.loads(text)
         del proposal["status"]
@@ -60,10 +63,11 @@ def _undelivered_to_cursor(sql: sqlite3.Connection) -> None:
     sql.execute("DROP TABLE undelivered")
 
 
-def _widen_records(sql: sqlite3.Connection, size: int, added: int) -> None:
-    """Puts bytes of zero after each record of the recent past."""
+def _widen_records(sql: sqlite3.Connection) -> None:
+    """Each gains two bytes. It ended in `listed` and `alerted`, which now means by a model."""
     for row, visits in sql.execute("SELECT rowid, visits FROM recent").fetchall():
-        wider = b"".join(visits[start : start + size] + bytes(added) for start in range(0, len(visits), size))
+        records = (visits[start : start + 34] for start in range(0, len(visits), 34))
+        wider = b"".join(old[:33] + bytes([old[33] and not old[32], 0, 0]) for old in records)
         sql.execute("UPDATE recent SET visits = ? WHERE rowid = ?", (wider, row))
 
 

@@ -23,6 +23,7 @@ FORMAT = DatabaseFormat(
             id INTEGER PRIMARY KEY AUTOINCREMENT, address TEXT NOT NULL, user TEXT NOT NULL, last_seen INTEGER NOT NULL,
             UNIQUE (address, user)
         );
+        CREATE INDEX clients_by_user ON clients (user COLLATE NOCASE) WHERE user != '';
         CREATE TABLE sites (
             id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
             first_seen INTEGER, last_seen INTEGER NOT NULL, suspected_at INTEGER, flagged_at INTEGER,
@@ -30,7 +31,7 @@ FORMAT = DatabaseFormat(
             requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
             inside INTEGER NOT NULL DEFAULT 0,
             outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0,  -- bit sets
-            embedding_clients INTEGER NOT NULL DEFAULT 0
+            embedding_clients INTEGER NOT NULL DEFAULT 0, inside_clients INTEGER NOT NULL DEFAULT 0
         );
         CREATE INDEX flagged_sites ON sites (flagged_at) WHERE flagged_at IS NOT NULL;
         CREATE TABLE destinations (  -- '' for no host or address; once as allowed and once as not
@@ -84,7 +85,7 @@ FORMAT = DatabaseFormat(
             pause INTEGER NOT NULL, parts INTEGER NOT NULL, searched_at INTEGER,
             candidate INTEGER NOT NULL,  -- or else it is kept only for the window's timeline
             provisional INTEGER NOT NULL,  -- from visits that have yet to settle
-            lead INTEGER NOT NULL DEFAULT 0
+            lead INTEGER NOT NULL DEFAULT 0, shared INTEGER NOT NULL DEFAULT 0
         );
         CREATE INDEX provisional_evidence ON evidence (provisional) WHERE provisional;
         CREATE TABLE proposals (  -- derived from the evidence; `proposal` is JSON

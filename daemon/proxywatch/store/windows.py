@@ -5,7 +5,7 @@ import polars as pl
 from proxywatch.proposals.evidence import NAMED_EVIDENCE
 from proxywatch.proposals.triggers import TRIGGER
 from proxywatch.store.frames import insert, query
-from proxywatch.store.state import State
+from proxywatch.store.state import EACH, State, as_json
 
 
 def read_recent(state: State) -> list[tuple[int, bytes]]:
@@ -40,7 +40,8 @@ def read_evidence(state: State, since: int) -> pl.DataFrame:
     """Returns the NAMED_EVIDENCE on each site that has a lead."""
     sql = """
         SELECT site, trigger_start, start, last, e.requests, e.downloaded, e.opened, inferred, pause, parts,
-            searched_at, trigger_type, address || ' ' || user, host, ip, name
+            searched_at, trigger_type, shared, iif(user = '', address, lower(user)), host, ip, name,
+            sites.refused * 2 >= sites.requests
         FROM evidence e
         JOIN clients ON clients.id = client
         JOIN sites ON sites.id = trigger_site
@@ -48,3 +49,18 @@ def read_evidence(state: State, since: int) -> pl.DataFrame:
         WHERE candidate AND start >= ?1
             AND site IN (SELECT site FROM evidence WHERE candidate AND lead AND start >= ?1)"""
     return query(state, sql, (since,), NAMED_EVIDENCE)
+
+
+def hosts_in_evidence(state: State) -> list[str]:
+    sql = """
+        SELECT host FROM destinations WHERE host != '' AND id IN (SELECT destination FROM evidence)
+        UNION SELECT name FROM sites WHERE id IN (SELECT site FROM evidence UNION SELECT trigger_site FROM evidence)"""
+    return [host for (host,) in state.sql.execute(sql)]
+
+
+def drop_evidence_on(state: State, hosts: list[str]) -> None:
+    """Drops the visits to them, and the windows that they opened."""
+    sites = f"(SELECT id FROM sites WHERE name IN {EACH})"
+    destinations = f"(SELECT id FROM destinations WHERE host IN {EACH})"
+    sql = f"DELETE FROM evidence WHERE site IN {sites} OR trigger_site IN {sites} OR destination IN {destinations}"
+    state.sql.execute(sql, [as_json(hosts)] * 3)

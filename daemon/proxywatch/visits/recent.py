@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from proxywatch.base.times import DAY, FOREVER, HOUR
+from proxywatch.names.world import HELP
 
 # What is kept of a VISIT, with clients, sites and destinations by their ids. It is stored as it is, so a change here is
 # a change of the state's format.
@@ -24,7 +25,7 @@ RECORD = np.dtype(
         ("destination", "<u4"),
         ("page_hint", "i1"),
         ("allowed", "?"),
-        ("refused", "?"),
+        ("refused", "?"),  # on a port of the web
         ("inferred", "?"),
         ("listed", "?"),
         ("alerted", "?"),  # by a model
@@ -44,11 +45,22 @@ LATENESS = HOUR
 # On a quiet log a segment ends after a week: once this many visits say so, since one may be misdated.
 _LONGEST_SPAN, _WITNESSES = 7 * DAY, 8
 _CLOCK_READINGS = 9
+_WEB_PORTS = [80, 443]
 
 
 def as_records(visits: pl.DataFrame) -> Records:
+    """Of a visit to a help site nothing is kept but its time, which tells its parts from pages."""
+    is_kept = pl.col("role") != HELP
     columns = visits.with_columns_seq(
-        pl.col("downloaded").fill_null(0), client="client_id", site="site_id", alerted=False, excused=False
+        pl.col("downloaded").fill_null(0),
+        pl.col("listed") & is_kept,
+        pl.col("destination") * is_kept,
+        # Proxies refuse other ports whatever the site.
+        pl.col("refused") & is_kept & pl.col("port").is_in(_WEB_PORTS).fill_null(True),
+        client="client_id",
+        site=pl.col("site_id") * is_kept,
+        alerted=False,
+        excused=False,
     )
     records = np.empty(len(visits), RECORD)
     for name in RECORD.names or ():

@@ -8,7 +8,7 @@ from proxywatch.base.frames import Numbers, numbered, rows_at
 from proxywatch.base.times import FOREVER, HOUR
 
 WIDE_USE_CLIENTS = 5
-# Clients are counted as bits, so a site's row says how many they were (up to a few dozen) but not who.
+# People are counted as bits, so a site's row says how many they were (up to a few dozen) but not who.
 CLIENT_BITS = 61
 
 
@@ -23,21 +23,22 @@ SITE_STATS = pl.Schema(
         "opened": pl.Int64(),  # requests that were surely someone opening it
         "refused": pl.Int64(),  # requests
         "inside": pl.Int64(),  # requests in windows
-        "outside_clients": pl.Int64(),  # a bit for each client who went there outside windows
+        "outside_clients": pl.Int64(),  # a bit for each person who went there outside windows
+        "inside_clients": pl.Int64(),  # for those who opened it inside windows
         "embedding_clients": pl.Int64(),  # for those who fetched it as a part of another page while it was listed
         "early_clients": pl.Int64(),  # for those who went there before it was first seen in a window
     }
 )
 
 
-def client_bit(clients: pl.Series) -> pl.Series:
-    return pl.Series(np.left_shift(1, clients.to_numpy() % CLIENT_BITS, dtype=np.int64))
+def person_bit(people: pl.Series) -> pl.Series:
+    return pl.Series(np.left_shift(1, people.to_numpy() % CLIENT_BITS, dtype=np.int64))
 
 
 def count_sites(visits: pl.DataFrame, rows_inside: pl.Series, page_refused: pl.Expr) -> pl.DataFrame:
     """Gives what some JUDGED visits add to SITE_STATS, with when each site was `last_seen` and first `suspected_at`."""
     ids, site = numbered(visits["site"].to_numpy())
-    start, bit = visits["start"].to_numpy(), client_bit(visits["client"]).to_numpy()
+    start, bit = visits["start"].to_numpy(), person_bit(visits["person"]).to_numpy()
     inside = np.zeros(len(visits), bool)
     inside[rows_inside.to_numpy()] = True
 
@@ -62,6 +63,7 @@ def count_sites(visits: pl.DataFrame, rows_inside: pl.Series, page_refused: pl.E
             "refused_at": each(np.maximum, start * visits.select_seq(page_refused).to_series().to_numpy()),
             "suspected_at": suspected_at,
             "outside_clients": each(np.bitwise_or, bit * ~inside),
+            "inside_clients": each(np.bitwise_or, bit * (inside & visits["opened"].to_numpy())),
             "early_clients": each(np.bitwise_or, bit * (~inside & (start < suspected_at.take(site)))),
         }
     )
@@ -94,3 +96,12 @@ def is_seldom_opened() -> pl.Expr:
 def stats_of(sites: pl.Series, stats: pl.DataFrame) -> pl.DataFrame:
     """Gives a row of `stats` for each site. They must have every one, in the order of their ids."""
     return rows_at(stats, stats["site"].to_numpy().searchsorted(sites.to_numpy()))
+
+
+def with_counts(stats: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
+    """Adds what `count_sites` gave to the use of those sites, ahead of the store."""
+    more = stats_of(stats["site"], counts)
+    return stats.with_columns_seq(
+        *(pl.col(name) + more[name] for name in ("requests", "opened", "refused")),
+        pl.col("outside_clients") | more["outside_clients"],
+    )

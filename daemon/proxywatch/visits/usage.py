@@ -5,6 +5,7 @@ import polars as pl
 from proxywatch.base.frames import declared, per_value, where
 from proxywatch.base.times import HOUR
 from proxywatch.lists.kinds import kind_by_name
+from proxywatch.names.world import HELP
 
 SERVED = pl.Schema(
     {
@@ -30,7 +31,8 @@ _HOUR = (pl.col("start") // HOUR * HOUR).alias("hour")
 
 def adds_to_usage() -> pl.Expr:
     """Over VISITs."""
-    return pl.col("listed") | (pl.col("refused") & pl.col("proxy_category").is_not_null())
+    is_known = pl.col("listed") | (pl.col("refused") & pl.col("proxy_category").is_not_null())
+    return is_known & (pl.col("role") != HELP)
 
 
 def sum_usage(visits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

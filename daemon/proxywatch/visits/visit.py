@@ -9,6 +9,9 @@ from proxywatch.lists.groups import Groups, without_clients
 from proxywatch.lists.lists import Lists
 from proxywatch.logs.request import BATCHED
 from proxywatch.names.clients import ClientSet
+from proxywatch.names.help import HelpSites
+from proxywatch.names.sites import is_front_door
+from proxywatch.names.world import HELP, host_role, owners_of
 from proxywatch.visits.pages import page_hint
 
 VISIT = pl.Schema(
@@ -22,10 +25,10 @@ VISIT = pl.Schema(
         "client_id": pl.UInt32(),  # stands for the machine and the user
         "destination": pl.UInt32(),  # stands for the host, the address and `allowed`
         "inferred": pl.Boolean(),  # it went to a bare address, and counts for its referer's site
-        "site_id": pl.UInt32(),  # of the site that it counts for
+        "site_id": pl.UInt32(),  # of the site that it counts for, as `site_names` has it
         "listed": pl.Boolean(),  # what it counts for is on a blocklist
         "allowlisted": pl.Boolean(),  # its own destination is
-        "role": pl.Int8(),  # of its host: a search engine, a link redirector or another
+        "role": pl.Int8(),  # of its host: a search engine, a link redirector, a help site or another
         "page_hint": pl.Int8(),  # what the line itself says: see pages.py
     }
 )
@@ -56,6 +59,7 @@ _FROM_REFERER = [
     _inferred.alias("inferred"),
     pl.when(_inferred).then("referer_site_id").otherwise("site_id").alias("site_id"),
     (pl.when(_inferred).then("referer_entry_id").otherwise("entry_id") != 0).alias("listed"),
+    pl.when(_inferred & (pl.col("referer_role") == HELP)).then("referer_role").otherwise("role").alias("role"),
     page_hint(_within_site).alias("page_hint"),
 ]
 
@@ -79,7 +83,7 @@ def watched(requests: pl.DataFrame, ignored: ClientSet, networks: Mapping[str, s
 
 
 def as_visits(requests: pl.DataFrame, own: pl.DataFrame, referer: pl.DataFrame) -> pl.DataFrame:
-    """`own` and `referer` have the `site_id` of each, and its `entry_id` in the blocklists or 0."""
+    """`own` and `referer` have the `site_id` and `role` of each, and its `entry_id` in the blocklists or 0."""
     return declared(requests.hstack([*own, *prefixed("referer", referer)]).with_columns_seq(_FROM_REFERER), VISIT)
 
 
@@ -111,3 +115,21 @@ def for_groups(visits: pl.DataFrame, groups: Groups, lists: Lists) -> pl.DataFra
 def is_excused() -> pl.Expr:
     """Over NAMED_VISITs: it is listed, but says nothing of what its client was after."""
     return pl.col("exempt") | (pl.col("kind") == "adverts")
+
+
+def site_names(names: pl.Series, listed_as: pl.Series) -> pl.Series:
+    """Gives the site that each name is counted under.
+
+    A listed host of a larger site is a site of its own, so that neither takes on what is known of the other.
+    """
+    owners = pl.Series("site", owners_of(names.fill_null("").to_list()), pl.String).set(names.is_null(), None)
+    site, entry = pl.col("site"), pl.col("listed_as")
+    is_apart = entry.str.ends_with("." + site) & ~is_front_door(entry, site)
+    return pl.DataFrame([owners, listed_as]).select_seq(pl.when(is_apart).then(entry).otherwise(site)).to_series()
+
+
+def roles_of(names: pl.Series, kinds: pl.Series, help_sites: HelpSites) -> pl.Series:
+    """A help site that is listed as a threat may have been broken into, and its visitors need to be found."""
+    is_help = pl.Series([bool(name and name in help_sites) for name in names.to_list()], dtype=pl.Boolean)
+    role = pl.when(is_help & kinds.ne_missing("threat")).then(pl.lit(HELP, pl.Int8)).otherwise(host_role(pl.first()))
+    return names.to_frame().select_seq(role=role).to_series()

@@ -32,24 +32,28 @@ _DIP = 0.6
 
 def describe(readers: Readers, destinations: pl.DataFrame) -> list[str]:
     kinds, _, best = readers.weigh(destinations)
-    categories = [readers.categories[index] for index in best]
+    found = describe_as(readers, destinations, [readers.categories[index] for index in best])
+    return [
+        words or ("the network cannot judge it" if kind == NOTHING else "little resemblance to unwanted sites")
+        for words, kind in zip(found, kinds, strict=True)
+    ]
+
+
+def describe_as(readers: Readers, destinations: pl.DataFrame, categories: Sequence[str | None]) -> list[str | None]:
+    """Gives None for a destination that doesn't resemble its category."""
     found = (
         _clauses(readers.names, destinations["host"].to_list(), categories, "name resembles"),
         _clauses(readers.addresses, destinations["ip"].to_list(), categories, "address resembles those of"),
     )
-    return [
-        "; ".join(clauses[row] for clauses in found if row in clauses)
-        or ("the network cannot judge it" if kind == NOTHING else "little resemblance to unwanted sites")
-        for row, kind in enumerate(kinds)
-    ]
+    return ["; ".join(clauses[row] for clauses in found if row in clauses) or None for row in range(len(categories))]
 
 
-def _clauses(reader: Reader | None, texts: list[str], categories: list[str], opening: str) -> dict[int, str]:
+def _clauses(reader: Reader | None, texts: list[str], categories: Sequence[str | None], opening: str) -> dict[int, str]:
     """Has a clause for each row in which this reader sees the row's category."""
     if reader is None:
         return {}
     rows = np.array([row for row in reader.can_read(texts) if categories[row] in reader.categories], int)
-    outputs = np.array([reader.categories.index(categories[row]) for row in rows], int)
+    outputs = np.array([reader.categories.index(str(categories[row])) for row in rows], int)
     resembling = reader.logits([texts[row] for row in rows])[np.arange(len(rows)), outputs] >= _LEAST_RESEMBLANCE
     if not resembling.any():
         return {}
