@@ -24,4 +24,9 @@ class HelpSites:
 
 @cache
 def _built_in() -> frozenset[str]:
-    return frozenset(name for line in _BUILT_IN.read_text().splitlines() for name in line.partition("#")[0].split())
+    return frozenset(read_names(_BUILT_IN))
+
+
+def read_names(path: Path) -> list[str]:
+    """Reads a list that ships with proxywatch, which has several names to a line."""
+    return [name for line in path.read_text().splitlines() for name in line.partition("#")[0].split()]

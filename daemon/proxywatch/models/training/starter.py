@@ -20,6 +20,7 @@ from proxywatch.models.training.from_lists import NO_ADDRESSES, NO_DETECTORS
 from proxywatch.models.training.labelled import held_out, label, sample, with_sites
 from proxywatch.models.training.networks import calibrate, train_names
 from proxywatch.models.training.options import TrainingOptions
+from proxywatch.names.help import read_names
 from proxywatch.names.hosts import canonical_host
 from proxywatch.names.sites import brand
 from proxywatch.names.world import ADVERT, ESTABLISHED, PUBLIC_INTEREST, SHARED_HOSTING, WORD, WORLD_FILE, pack_world
@@ -50,6 +51,7 @@ TOPICAL = ["bank", "liste_bu", "press", "shopping", "sports"]
 
 _WORDS = STARTER.with_name("words.yaml")
 _PUBLIC_INTEREST = STARTER.with_name("public_interest.txt")
+_SERVICES = STARTER.with_name("services.txt")
 _WILDCARDS = {"#": string.digits, "?": string.ascii_lowercase}
 _MADE_UP_ORDINARY = 8000
 _LESSER_WEIGHT = 0.5
@@ -104,13 +106,13 @@ def build_world(folder: Path) -> NDArray[np.uint64]:
     for file, fact in (("adverts", ADVERT), ("public-interest", PUBLIC_INTEREST), ("shared-hosting", SHARED_HOSTING)):
         for name in names(file):
             facts[name] |= fact
-    written = [name for line in _PUBLIC_INTEREST.read_text().splitlines() for name in line.partition("#")[0].split()]
-    for name in (*written, *names("ordinary/liste_bu")):
+    for name in read_names(_PUBLIC_INTEREST):
         facts[name] |= PUBLIC_INTEREST
     # The list of established sites lacks content networks and the like, which a resolver's list has.
     unwanted = {name for one in UNWANTED.values() for file in one.lists for name in names(f"unwanted/{file}")}
     established = names("established")
-    for name in (*established, *(name for name in names("ordinary/opendns-top") if name not in unwanted)):
+    resolved = [name for name in names("ordinary/opendns-top") if name not in unwanted]
+    for name in (*established, *resolved, *read_names(_SERVICES)):
         facts[name] |= ESTABLISHED
     brands = pl.DataFrame({"site": established}).select(brand(pl.col("site"))).to_series().drop_nulls().unique()
     runs = Counter(
