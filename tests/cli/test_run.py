@@ -11,7 +11,13 @@ HIT = tmg(0, "mp3fine.example")
 
 def test_demo_finds_the_papers_story_and_nothing_else(tmp_path):
     shown = subprocess.run([*COMMAND, "demo"], cwd=tmp_path, text=True, capture_output=True, check=True).stdout
-    for expected in ("6 alerts:", "www.mp3fine.com", "2 proposals", "proxywatch replay"):
+    for expected in (
+        "7 alerts:",
+        "has called 203.0.113.51 every",
+        "www.mp3fine.com",
+        "2 proposals",
+        "proxywatch replay",
+    ):
         assert expected in shown
     assert "(www.bollyexpress.com, 208.101.17.60)" in shown
     assert "(www.maxalbums.com, 64.246.28.216)" in shown

@@ -8,6 +8,8 @@ from typing import Self
 from proxywatch.base.times import from_rfc3339, rfc3339
 
 SEVERITIES = ("high", "medium", "info")
+# The cause of an alert on what a machine did over time.
+BEHAVIOUR = "behaviour"
 
 Scores = tuple[float | None, float | None]  # by the network and by the detector set
 

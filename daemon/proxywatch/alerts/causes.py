@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from proxywatch.alerts.alert import Alert, Scores, alert_id
+from proxywatch.alerts.alert import BEHAVIOUR, Alert, Scores, alert_id
+from proxywatch.alerts.behaviour.finding import Finding
 from proxywatch.alerts.hit import Chosen, Hit
 from proxywatch.base.frames import rows_at, rows_or_nulls, where
 from proxywatch.config.schema import Thresholds
@@ -30,7 +31,8 @@ NEW_DESTINATION = pl.Schema(
 
 class Cause(NamedTuple):
     title: str  # for people
-    applies: Callable[[Thresholds], pl.Expr]  # over a NAMED_VISIT and its NEW_DESTINATION, if it is one
+    # Over a NAMED_VISIT and its NEW_DESTINATION, if it is one. None where no single visit can tell.
+    applies: Callable[[Thresholds], pl.Expr] | None = None
     reasons: Callable[[pl.DataFrame, Model], list[str]] | None = None  # a model's, one for each hit
 
 
@@ -43,6 +45,7 @@ CAUSES = {
     "blocklist": Cause("a blocklist", lambda _: pl.col("listed")),
     "bpn": Cause("the network", _scores_high("bpn"), lambda hits, model: model.name_reasons(hits)),
     "detectors": Cause("the detector set", _scores_high("detectors"), lambda hits, model: model.request_reasons(hits)),
+    BEHAVIOUR: Cause("what the machine did over time"),
 }
 
 
@@ -59,7 +62,7 @@ def find_hits(visits: pl.DataFrame, new: pl.DataFrame, thresholds: Thresholds) -
     places[new["row"]] = np.arange(len(new))
     rows = np.flatnonzero(visits["listed"].to_numpy() | (places >= 0))
     scored = rows_at(visits, rows).hstack(rows_or_nulls(new.drop("row"), places[rows]))
-    flags = {f"by_{name}": cause.applies(thresholds).fill_null(False) for name, cause in CAUSES.items()}
+    flags = {f"by_{name}": one.applies(thresholds).fill_null(False) for name, one in CAUSES.items() if one.applies}
     return where(scored.with_columns_seq(**flags), pl.any_horizontal(*flags))
 
 
@@ -78,19 +81,25 @@ def as_hits(visits: pl.DataFrame) -> pl.DataFrame:
 
 
 def as_alerts(
-    chosen: list[Chosen], hits: pl.DataFrame, model: Model, scores_of: Callable[[int], Scores]
+    chosen: list[Chosen | Finding], hits: pl.DataFrame, model: Model, scores_of: Callable[[int], Scores]
 ) -> list[Alert]:
     """`hits` are those in hand, which are all that a model can have flagged. `scores_of` takes a destination's id."""
-    flagged = where(hits, hits["row"].is_in([one.hit.row for one in chosen if not one.hit.listed]))
+    flagged = where(hits, hits["row"].is_in([hit.row for hit in by_models(chosen)]))
     causes: dict[int, dict[str, str]] = defaultdict(dict)
     for name, cause in CAUSES.items():
         if cause.reasons and len(own := where(flagged, flagged[f"by_{name}"])):
             for row, reason in zip(own["row"], cause.reasons(own, model), strict=True):
                 causes[row][name] = reason
     return [
-        _as_alert(one, {"blocklist": _listing(one.hit)} if one.hit.listed else causes[one.hit.row], scores_of)
+        one.as_alert()
+        if isinstance(one, Finding)
+        else _as_alert(one, {"blocklist": _listing(one.hit)} if one.hit.listed else causes[one.hit.row], scores_of)
         for one in chosen
     ]
+
+
+def by_models(chosen: list[Chosen | Finding]) -> list[Hit]:
+    return [one.hit for one in chosen if isinstance(one, Chosen) and not one.hit.listed]
 
 
 def _as_alert(chosen: Chosen, reasons: dict[str, str], scores_of: Callable[[int], Scores]) -> Alert:

@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
 from typing import Protocol
 
+import numpy as np
 import polars as pl
 
 from proxywatch.alerts.hit import Chosen, Hit
@@ -34,6 +35,9 @@ class EarlierAlerts(Protocol):
 
     def by_models_for(self, machine: str, low: int, high: int) -> list[int]: ...
 
+    def findings_on(self, machine: str, kind: str) -> list[int]:
+        """Returns when each was made."""
+
     def take_unreported(self, key: RepeatKey) -> int: ...
 
 
@@ -44,7 +48,7 @@ class Deduplicator:
         self.unreported: Counter[RepeatKey] = Counter()  # hits since the last alert that the store has yet to count
         self._earlier = earlier
         self._window = window
-        self._low, self._high = int(hits["start"].to_numpy().min()), int(hits["start"].to_numpy().max())
+        self._low, self._high = (int(end(hits["start"].to_numpy())) if len(hits) else 0 for end in (np.min, np.max))
         self._starts: dict[tuple[object, ...], list[int]] = defaultdict(list)  # each in order
         self._loaded: set[tuple[str, ...]] = set()
         grave = hits["site"].is_in(hits["site"].filter(hits["kind"].is_in(GRAVE_KINDS)).implode())
@@ -72,6 +76,15 @@ class Deduplicator:
             span = self._low - self._window, self._high + self._window
             self._starts[key] = sorted(self._earlier.by_models_for(hit.machine, *span))
         return self._count(key, hit.start, self._window)
+
+    def has_finding(self, machine: str, kind: str, start: int, span: int) -> bool:
+        if (key := ("finding", machine, kind)) not in self._loaded:
+            self._loaded.add(key)
+            self._starts[key] = sorted(self._earlier.findings_on(machine, kind))
+        return self._count(key, start, span) > 0
+
+    def add_finding(self, machine: str, kind: str, start: int) -> None:
+        insort(self._starts["finding", machine, kind], start)
 
     def add(self, chosen: Chosen) -> None:
         hit = chosen.hit

@@ -43,6 +43,17 @@ class Hit:
         return self.listed_as or self.host or self.ip or ""
 
 
+class Filing(NamedTuple):
+    """What an alert is looked up by, to tell whether a later one repeats it."""
+
+    start: int
+    machine: str
+    site: str
+    listed: bool
+    entry: str  # the list's, or a finding's kind; '' for a model's alert
+    is_summary: bool
+
+
 class Chosen(NamedTuple):
     """A hit that alerts."""
 
@@ -54,6 +65,11 @@ class Chosen(NamedTuple):
     def is_summary(self) -> bool:
         """It stands for everyone, and its client is only the first of them."""
         return bool(self.seems) and self.hit.kind not in GRAVE_KINDS
+
+    @property
+    def filed_as(self) -> Filing:
+        hit = self.hit
+        return Filing(hit.start, hit.machine, hit.site, hit.listed, hit.listed_as or "", self.is_summary)
 
 
 class Waiting(NamedTuple):

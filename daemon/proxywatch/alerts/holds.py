@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import polars as pl
 
+from proxywatch.alerts.behaviour.finding import INFECTION, Finding
 from proxywatch.alerts.deduplicator import Deduplicator
 from proxywatch.alerts.hit import Chosen, Hit, Waiting
 from proxywatch.base.times import DAY, FOREVER
 from proxywatch.lists.kinds import GRAVE_KINDS
+from proxywatch.names.sites import site_or_address
 from proxywatch.names.world import HELP
 from proxywatch.visits.pages import HINDSIGHT, PageOrPart
 from proxywatch.visits.site_stats import in_wide_use, stats_of
 
-MAX_MODEL_ALERTS_PER_WINDOW = 100  # for one machine
+MAX_MODEL_ALERTS_PER_WINDOW = 3  # for one machine
 
 
 class Hold(NamedTuple):
@@ -45,6 +47,7 @@ HOLDS = {
     "advert": Hold("it is an advert or a tracker, and those are reported once a day"),
     "retry": Hold("a program kept retrying it, and that is reported once a day"),
     "part": Hold("it was only part of another page, and that is reported once a day"),
+    "infected": Hold("its machine had already been named as probably infected"),
     "limit": Hold("its client had raised too many model alerts in a window"),
 }
 _FIRST_HOLD = pl.coalesce(
@@ -70,17 +73,20 @@ class Chooser:
     """Takes hits in log order, and those that wait at the line where their time is up. So cuts change nothing."""
 
     def __init__(self, earlier: Deduplicator, page_or_part: PageOrPart) -> None:
-        self.chosen: list[Chosen] = []
+        self.chosen: list[Chosen | Finding] = []
         self.held: Counter[HeldKey] = Counter()
         self._earlier = earlier
         self._page_or_part = page_or_part
-        self._waiting: list[tuple[int, int, Waiting]] = []  # a heap, by row and then by arrival
+        self._waiting: list[tuple[float, int, Waiting | Finding]] = []  # a heap, by row and then by arrival
         self._arrivals = itertools.count()
 
-    def take(self, waiting: list[Waiting], hits: pl.DataFrame) -> list[Waiting]:
+    def take(self, waiting: list[Waiting], hits: pl.DataFrame, findings: list[Finding]) -> list[Waiting]:
         """Returns those that still wait."""
         for one in waiting:
             self._wait(one)
+        # A finding goes before the hit of its own line, and so can stand for it.
+        for finding in findings:
+            heapq.heappush(self._waiting, (finding.row - 0.5, next(self._arrivals), finding))
         for *columns, rule in hits.select_seq(*Hit.__match_args__, _FIRST_HOLD.alias("rule")).iter_rows():
             hit = Hit(*columns)
             if self._waiting:
@@ -90,7 +96,7 @@ class Chooser:
             else:
                 self._judge(hit)
         self._judge_those_due(FOREVER)
-        return [one for *_, one in sorted(self._waiting)]
+        return [one for *_, one in sorted(self._waiting) if isinstance(one, Waiting)]
 
     def _judge(self, hit: Hit) -> None:
         if hit.kind == "adverts":
@@ -98,7 +104,9 @@ class Chooser:
         elif self._earlier.names_client(hit):
             self._hold(hit, "repeat")
         elif not hit.listed:
-            if self._earlier.model_alerts_around(hit) < MAX_MODEL_ALERTS_PER_WINDOW:
+            if self._earlier.has_finding(hit.machine, INFECTION, hit.start, 2 * DAY):
+                self._hold(hit, "infected")
+            elif self._earlier.model_alerts_around(hit) < MAX_MODEL_ALERTS_PER_WINDOW:
                 self._raise(hit)
             else:
                 self._hold(hit, "limit")
@@ -123,7 +131,11 @@ class Chooser:
 
     def _judge_those_due(self, before_row: int) -> None:
         while self._waiting and self._waiting[0][0] < before_row:
-            row, _, (hit, alerted) = heapq.heappop(self._waiting)
+            due, _, one = heapq.heappop(self._waiting)
+            if isinstance(one, Finding):
+                self._judge_finding(one)
+                continue
+            row, (hit, alerted) = int(due), one
             if alerted:
                 if self._page_or_part.shown_as_part_at(hit) <= row:
                     self._page_or_part.note_part(hit)
@@ -131,6 +143,16 @@ class Chooser:
                 self._hold(hit, "repeat")
             else:
                 self._conclude(hit, self._page_or_part.was_opened(hit, row))
+
+    def _judge_finding(self, finding: Finding) -> None:
+        machine, user, start = (finding.visit[name] for name in ("machine", "user", "start"))
+        is_repeat = any(self._earlier.has_finding(machine, kind, start, DAY - 1) for kind in {INFECTION, finding.kind})
+        if rule := "history" if finding.visit["history"] else "repeat" if is_repeat else None:
+            site = finding.main.site
+            self.held[site_or_address(site), site, start // DAY * DAY, rule, machine, user or ""] += 1
+        else:
+            self.chosen.append(finding)
+            self._earlier.add_finding(machine, finding.kind, start)
 
     def _conclude(self, hit: Hit, is_opened: bool) -> None:
         if is_opened:

@@ -69,7 +69,7 @@ def _show(folder: Path) -> None:
 
     print(f"\n{counted(result.alerts, 'alert')}:")
     for alert in map(json.loads, config.alert_log.read_text().splitlines()):
-        _print_entry(f"{alert['time']}  {alert['severity']}  {alert['client']} -> {alert['host']}", alert["reason"])
+        _print_entry(f"{alert['time']}  {alert['severity']}  {alert['client']} -> {alert['site']}", alert["reason"])
     print(f"\n{counted(result.proposals, 'proposal')} for the blocklist, from the minutes around an alert:")
     for proposal in read_pending(config):
         seen_as = ", ".join([*proposal.hosts, *proposal.addresses])

@@ -14,7 +14,11 @@ _CLIENTS = 120
 # Each of these is refused at another time, and finds the same two sites.
 _PUPILS = (36, 12, 71, 94, 55, 103)
 _PROXY = "10.0.0.1"
-_STORY_ADDRESSES = {"www.bollyexpress.com": "208.101.17.60", "www.maxalbums.com": "64.246.28.216"}
+_STORY_ADDRESSES = {
+    "203.0.113.51": "203.0.113.51",
+    "www.bollyexpress.com": "208.101.17.60",
+    "www.maxalbums.com": "64.246.28.216",
+}
 
 _SEARCH = "www.google.com"
 _POPULAR = (_SEARCH, "en.wikipedia.org", "mail.yahoo.com", "news.bbc.co.uk", "www.cricinfo.com", "www.rediff.com")
@@ -45,6 +49,7 @@ def make_log() -> str:
     requests = [request for client in range(_CLIENTS) for request in _browse(chance, client)]
     for place, client in enumerate(_PUPILS):
         requests += _story(chance, _MIDNIGHT + 14 * 3600 + 7 * 60 + 10 + place * 70 * 60, client)
+    requests += _infection(chance, _MIDNIGHT + 9 * 3600 + 31 * 60, client=57)
     requests.sort(key=lambda request: request.start + request.seconds)
     header = "#Software: Microsoft Forefront Threat Management Gateway\n#Fields: " + _FIELDS.replace(" ", "\t") + "\n"
     return header + "".join(map(_as_line, requests))
@@ -76,6 +81,11 @@ def _story(chance: random.Random, at: float, client: int) -> Iterator[_Request]:
         size = chance.randint(4_000_000, 7_000_000)
         yield _Request(at + wait + 70, client, host, "/songs/1.mp3", "audio/mpeg", size, host, seconds=40)
     yield from _open_page(chance, at + 600, client, "news.bbc.co.uk")
+
+
+def _infection(chance: random.Random, at: float, client: int) -> Iterator[_Request]:
+    while (at := at + chance.uniform(40, 50)) < _MIDNIGHT + 17 * 3600:
+        yield _Request(at, client, "203.0.113.51", "/gate", "text/plain", size=310)
 
 
 def _as_line(request: _Request) -> str:

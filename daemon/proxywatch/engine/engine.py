@@ -4,19 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
 from proxywatch.alerts.alert import Alert
+from proxywatch.alerts.behaviour.watch import Watch
 from proxywatch.alerts.causes import find_hits
 from proxywatch.base.frames import where
 from proxywatch.base.times import milliseconds
-from proxywatch.engine.alerting import raise_alerts
+from proxywatch.engine.alerting import raise_alerts, watch_machines
 from proxywatch.engine.criteria import Criteria
 from proxywatch.engine.intake import Intake
 from proxywatch.engine.proposing import drop_help_visits, propose, settle
 from proxywatch.store import windows
 from proxywatch.store.alert_log import deliver
+from proxywatch.store.machines import StoredMachines
 from proxywatch.store.retention import expire
 from proxywatch.store.state import State, save_bookmarks
 from proxywatch.store.usage import add_usage
@@ -33,11 +36,19 @@ LIMITS = {
 
 
 @dataclass
-class Findings:
+class Results:
     alerts: list[Alert] = field(default_factory=list)
     scores: list[pl.DataFrame] = field(default_factory=list)  # of the new destinations
     held: Counter[str] = field(default_factory=Counter)  # hits that raised no alert, by rule
     over_limits: Counter[str] = field(default_factory=Counter)  # by limit
+
+
+class _Memory(NamedTuple):
+    """What is kept between batches. All of it can be rebuilt from the state."""
+
+    recent: Recent
+    intake: Intake
+    watch: Watch
 
 
 class Engine:
@@ -46,44 +57,44 @@ class Engine:
         self.criteria = criteria
         self.proposals_are_stale = True
         self._proposed_by: Criteria | None = None
-        self._in_memory: tuple[Recent, Intake] | None = None
+        self._in_memory: _Memory | None = None
 
     def use(self, criteria: Criteria) -> None:
         self.criteria, self.proposals_are_stale = criteria, True
         if self._in_memory:
-            self._in_memory = self._in_memory[0], Intake(self.state, criteria)
+            self._in_memory = self._in_memory._replace(intake=Intake(self.state, criteria))
 
-    def process(self, batch: Batch) -> Findings:
+    def process(self, batch: Batch) -> Results:
         """After an error nothing has changed, and the same batch can be given again. Call `deliver` next."""
-        findings = Findings()
-        with self._transaction() as (recent, _):
+        results = Results()
+        with self._transaction() as (recent, *_):
             requests = watched(batch.requests, self.criteria.ignored, self.criteria.networks)
             while len(requests):
                 room = recent.open.room_for(requests["start"].to_numpy())
-                self._take(requests.head(room), findings)
+                self._take(requests.head(room), results)
                 requests = requests.slice(room)
                 if recent.open.is_full:
-                    self._close_segment(findings)
+                    self._close_segment(results)
             save_bookmarks(self.state, map(vars, batch.bookmarks))
             if batch.history:
                 self.state.set_note("history", self.state.note("history", {}) | batch.history)
-            self.state.add_counts(_counts(batch, findings))
+            self.state.add_counts(_counts(batch, results))
             self._note_rejected_shares(batch)
-        return findings
+        return results
 
     def deliver(self) -> None:
         deliver(self.state, self.criteria.config.alert_log)
 
     def propose(self) -> None:
         """Brings the proposals up to date. They are derived from the state, so it doesn't matter how often."""
-        with self._transaction() as (recent, _):
+        with self._transaction() as (recent, *_):
             if self._proposed_by is not self.criteria:
                 drop_help_visits(self.state, self.criteria)
             propose(self.state, self.criteria, recent)
         self.proposals_are_stale, self._proposed_by = False, self.criteria
 
     @contextmanager
-    def _transaction(self) -> Iterator[tuple[Recent, Intake]]:
+    def _transaction(self) -> Iterator[_Memory]:
         try:
             with self.state.transaction():
                 yield self._loaded()
@@ -91,14 +102,17 @@ class Engine:
             self._in_memory = None  # it is ahead of the state now
             raise
 
-    def _loaded(self) -> tuple[Recent, Intake]:
+    def _loaded(self) -> _Memory:
         if not self._in_memory:
             recent = Recent(windows.read_recent(self.state), self.state.note("settled", 0))
-            self._in_memory = recent, Intake(self.state, self.criteria)
+            self._in_memory = self._around(recent)
         return self._in_memory
 
-    def _take(self, requests: pl.DataFrame, findings: Findings) -> None:
-        recent, intake = self._loaded()
+    def _around(self, recent: Recent) -> _Memory:
+        return _Memory(recent, Intake(self.state, self.criteria), Watch(StoredMachines(self.state)))
+
+    def _take(self, requests: pl.DataFrame, results: Results) -> None:
+        recent, intake, watch = self._loaded()
         if not recent.open.number and not len(recent.open.visits):
             self.state.set_note("history_start", requests["time"].to_physical()[0])
         visits, new = intake.take(requests)
@@ -108,16 +122,17 @@ class Engine:
         hits = find_hits(visits, new, self.criteria.config.thresholds)
         hits = hits.with_columns_seq(intake.name(hits[VISIT.names()]))
         records["excused"][where(hits, is_excused())["row"]] = True
-        raised = raise_alerts(self.state, self.criteria, hits, recent, records)
+        findings = watch_machines(self.state, self.criteria, watch, visits, recent)
+        raised = raise_alerts(self.state, self.criteria, hits, findings, recent, records)
         records["alerted"][raised.flagged_rows] = True
-        findings.alerts += raised.alerts
-        findings.held += raised.held
-        findings.over_limits["model_alerts"] += raised.held["limit"]
+        results.alerts += raised.alerts
+        results.held += raised.held
+        results.over_limits["model_alerts"] += raised.held["limit"]
         recent.open.append(records)
         windows.append_recent(self.state, recent.open.number, records.data)
 
         self.proposals_are_stale = True
-        findings.scores.append(new["bpn", "detectors"])
+        results.scores.append(new["bpn", "detectors"])
 
     def _note_rejected_shares(self, batch: Batch) -> None:
         """Keeps, for each source, how many of about its last thousand lines were rejected."""
@@ -128,21 +143,21 @@ class Engine:
             shares[stats.source] = lines * kept + stats.lines, rejected * kept + stats.lines_rejected
         self.state.set_note("rejected_shares", shares)
 
-    def _close_segment(self, findings: Findings) -> None:
-        recent, _ = self._loaded()
+    def _close_segment(self, results: Results) -> None:
+        recent = self._loaded().recent
         while segment := recent.next_to_settle():
-            findings.over_limits += settle(self.state, self.criteria, recent, [segment]).over_limits
+            results.over_limits += settle(self.state, self.criteria, recent, [segment]).over_limits
             recent.mark_settled(segment)
         windows.drop_recent_before(self.state, recent.segments[0].number)
         self.state.set_note("settled", recent.settled)
         if expire(self.state, recent, milliseconds(self.criteria.config.retention)):
-            self._in_memory = recent, Intake(self.state, self.criteria)
+            self._in_memory = self._around(recent)
         recent.start_segment()
 
 
-def _counts(batch: Batch, findings: Findings) -> Counter[str]:
-    counts = Counter(alerts=len(findings.alerts), destinations=sum(map(len, findings.scores)), losses=len(batch.losses))
-    counts["over_limits"] = findings.over_limits.total()
+def _counts(batch: Batch, results: Results) -> Counter[str]:
+    counts = Counter(alerts=len(results.alerts), destinations=sum(map(len, results.scores)), losses=len(batch.losses))
+    counts["over_limits"] = results.over_limits.total()
     for stats in batch.chunks_read:
         counts["lines_read"] += stats.lines
         counts["lines_rejected"] += stats.lines_rejected

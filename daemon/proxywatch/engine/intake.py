@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from proxywatch.alerts.behaviour.calls import are_familiar
 from proxywatch.alerts.causes import NEW_DESTINATION
 from proxywatch.base.cache import Cache
 from proxywatch.base.frames import declared, is_first, rows_at, stacked, where
@@ -29,7 +30,7 @@ class Intake:
         self._new = []
         rows = requests.with_row_index("row")
         client = self._clients.get(rows["machine", "user"], lambda firsts: self._learn_clients(rows_at(rows, firsts)))
-        own = self._of_destinations(rows, "destination", "site_id", "entry_id", "allowlisted", "role")
+        own = self._of_destinations(rows, "destination", "site_id", "entry_id", "allowlisted", "role", "familiar")
         visits = as_visits(rows.hstack(client), own, self._of_referers(rows, "site_id", "entry_id", "role"))
         return visits, declared(stacked(self._new or [NEW_DESTINATION.to_frame()]), NEW_DESTINATION)
 
@@ -56,18 +57,22 @@ class Intake:
         return catalog.client_ids(self._state, clients).to_frame("client_id")
 
     def _learn_names(self, names: pl.Series, starts: pl.Series) -> pl.DataFrame:
-        listing = self._criteria.lists.match(names)
+        criteria = self._criteria
+        listing = criteria.lists.match(names)
+        sites, roles = site_names(names, listing["listed_as"]), roles_of(names, listing["kind"], criteria.help_sites)
         return _with_entry_id(listing).with_columns_seq(
             site=pl.Series([name and site_or_address(name) for name in names.to_list()], dtype=pl.String),
-            site_id=catalog.site_ids(self._state, site_names(names, listing["listed_as"]), starts),
-            role=roles_of(names, listing["kind"], self._criteria.help_sites),
+            site_id=catalog.site_ids(self._state, sites, starts),
+            role=roles,
+            familiar=are_familiar(sites, listing, roles, criteria.lists, criteria.rejected),
         )
 
     def _learn_destinations(self, firsts: pl.DataFrame) -> pl.DataFrame:
         names = firsts["host"].fill_null(firsts["ip"])
-        facts = self._of_names(names, firsts["start"], *NAMES, "site_id", "entry_id", "allowlisted", "role")
+        facts = self._of_names(names, firsts["start"], *NAMES, "site_id", "entry_id", "allowlisted", "role", "familiar")
         if self._criteria.lists.has_addresses:
             facts = _with_entry_id(facts.with_columns_seq(self._criteria.lists.match(names, firsts["ip"])))
+            facts = facts.with_columns_seq(pl.col("familiar") | pl.col("allowlisted"))
         return facts.hstack([self._register(firsts, names).alias("destination")])
 
     def _register(self, firsts: pl.DataFrame, names: pl.Series) -> pl.Series:

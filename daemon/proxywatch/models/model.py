@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from proxywatch.base.files import write_atomically
 from proxywatch.logs.request import REQUEST
+from proxywatch.models.detectors.machines import SIGNS, MachineDetectors
 from proxywatch.models.detectors.scorer import RequestScorer
 from proxywatch.models.file import STARTER, info_in, open_model, pack, serving_path, unpack
 from proxywatch.models.network.reasons import describe, describe_as
@@ -26,6 +28,7 @@ class Model:
     trained_at: datetime | None  # None for the starter
     untrained: list[str]  # sentences on what it has yet to learn
     exam: list[str] = field(default_factory=list)  # listed names that it never saw, for testing its successor
+    machines: MachineDetectors | None = None  # None leaves the built-in bounds alone
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -33,11 +36,14 @@ class Model:
             info = info_in(header)
             network = unpack(DestinationScorer, header["network"], archive)
             detectors = unpack(RequestScorer, header["detectors"], archive)
-            model = cls(network, detectors, info.trained_at, info.untrained, header["exam"])
+            machines = unpack(MachineDetectors, header.get("machines"), archive)
+            model = cls(network, detectors, info.trained_at, info.untrained, header["exam"], machines)
             # Parts that don't fit together must fail now, and not at some later request.
             probe = pl.DataFrame([{"host": "a.example", "ip": "192.0.2.1", "outcome": "allowed"}], REQUEST)
             model.score_destinations(probe)
             model.score_requests(probe)
+            if machines:
+                machines.flags([0] * len(SIGNS))
             return model
 
     @classmethod
@@ -81,6 +87,12 @@ class Model:
         if self.detectors is None:
             return ["there is no detector set yet"] * requests.height
         return self.detectors.normal.describe(requests)
+
+
+@cache
+def shared_starter() -> Model:
+    """For what the starter knows of the world, beside a local model."""
+    return Model.starter()
 
 
 def by_name(names: pl.Series) -> pl.DataFrame:

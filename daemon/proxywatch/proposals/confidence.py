@@ -10,12 +10,16 @@ from pathlib import Path
 
 import polars as pl
 
+from proxywatch.alerts.alert import BEHAVIOUR
 from proxywatch.base.times import MINUTE, SECOND
 from proxywatch.visits.pages import was_page
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # What one event can reach, with a plain name and with a telling one. It starts no chain and is never approved in bulk.
 _LEAD, _UNCONFIRMED = 0.5, 0.89
+
+# Set by judgement: too few infections are on record to fit it.
+_OF_A_FINDING = 0.7
 
 _PROMPTLY = 5 * MINUTE
 _CLASS_SIZE = 4
@@ -82,7 +86,13 @@ def confidence() -> pl.Expr:
     is_confirmed = (pl.col("events") > 1) | pl.col("relation").is_not_null()
     name_tells = ((pl.col("like_listed") > 0) & ~pl.col("tenant")) | pl.col("mirrors").is_not_null()
     most = pl.when(is_confirmed).then(0.999).when(name_tells).then(_UNCONFIRMED).otherwise(_LEAD)
-    return pl.min_horizontal(probability(_fitted_weights()), most)
+    return (
+        pl.when(is_by_finding()).then(_OF_A_FINDING).otherwise(pl.min_horizontal(probability(_fitted_weights()), most))
+    )
+
+
+def is_by_finding() -> pl.Expr:
+    return pl.col("trigger_type") == BEHAVIOUR
 
 
 @cache

@@ -5,6 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from proxywatch.alerts.alert import BEHAVIOUR
+from proxywatch.alerts.behaviour.calls import FAMILIAR_MACHINES
 from proxywatch.base.times import SECOND, in_words
 from proxywatch.base.words import in_bytes
 from proxywatch.lists.lists import Lists
@@ -12,7 +14,7 @@ from proxywatch.models.model import Model
 from proxywatch.names.help import HelpSites
 from proxywatch.names.sites import brand
 from proxywatch.names.world import reputations
-from proxywatch.proposals.confidence import confidence, with_events
+from proxywatch.proposals.confidence import confidence, is_by_finding, with_events
 from proxywatch.proposals.guards import (
     GUARDS_ON_NAME,
     guards_on_evidence,
@@ -46,7 +48,7 @@ class Ranker:
 
     def propose(self, evidence: pl.DataFrame, sites: pl.DataFrame, threshold: float) -> list[tuple[int, Proposal]]:
         """Takes NAMED_EVIDENCE and its SITE_STATS. Returns each proposal and lead with its site's id."""
-        sites, certain = self.candidates(sites), dict[str, str | None]()
+        sites, certain = self.candidates(_without_infected_users(sites, evidence)), dict[str, str | None]()
         ranked = self._rank(self.describe(evidence, sites, certain))
         suspects = evidence.filter(pl.col("trigger_type") == "suspect")
         for _ in range(_MOST_LINKS):
@@ -120,7 +122,7 @@ class Ranker:
         best = visits.unique("site", keep="first").drop("inferred", "downloaded").join(totals, "site")
         best = unguarded(best, guards_on_evidence(self.history_start))
         # A mirror is what its original is, whatever its name resembles.
-        category = pl.coalesce("mirrors_category", "category")
+        category = pl.coalesce(pl.when(is_by_finding()).then(pl.lit("malware")), "mirrors_category", "category")
         return best.with_columns(pl.col("confidence").round(3), category=category)
 
     def _with_targets(self, sites: pl.DataFrame) -> pl.DataFrame:
@@ -129,6 +131,13 @@ class Ranker:
         targets = pl.Series("target", [target_for(*row) for row in facts.iter_rows()], pl.String)
         is_free = lists.match(targets)["listed_as"].is_null() & ~lists.covers_allowlisted(targets.fill_null(""))
         return sites.with_columns(targets).filter(is_free, ~pl.col("target").is_in(self.rejected))
+
+
+def _without_infected_users(sites: pl.DataFrame, evidence: pl.DataFrame) -> pl.DataFrame:
+    """The few machines that call a finding's destination may all be infected, and don't make it one in wide use."""
+    is_found = pl.col("site").is_in(evidence.filter(is_by_finding())["site"].implode())
+    is_kept = ~is_found | (pl.col("callers").bitwise_count_ones() >= FAMILIAR_MACHINES)
+    return sites.with_columns(pl.col("outside_clients", "early_clients") * is_kept)
 
 
 _TRIGGER_WORDS = {
@@ -156,8 +165,13 @@ def _reasons(site: dict[str, Any], name_reason: str | None) -> list[str | None]:
     timing = f"{in_words(abs(delay))} {'after' if delay >= 0 else 'before'}"
     who = "someone at its shared address" if site["shared"] else "its client"
     events = f"on {site['events']} independent occasions" if site["events"] > 1 else "which counts as one event"
+    own = (
+        "a machine that is probably infected calls it"
+        if site["trigger_type"] == BEHAVIOUR
+        else "raised an alert itself"
+    )
     return [
-        "raised an alert itself"
+        own
         if site["trigger"] == site["name"]
         else f"visited {timing} {who} {_TRIGGER_WORDS[site['trigger_type']]} {site['trigger']}",
         "the first page after a search" if site["search_result"] and not site["shared"] else None,

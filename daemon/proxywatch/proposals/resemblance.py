@@ -1,14 +1,13 @@
 """What a site's name says of it: how much it resembles the sites that are unwanted here, and which kind of them."""
 
 import re
-from functools import cache
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from proxywatch.lists.lists import Lists
-from proxywatch.models.model import Model, by_name
+from proxywatch.models.model import Model, by_name, shared_starter
 from proxywatch.names.sites import are_tenants
 
 # The starter's categories, by the names that published lists give them.
@@ -43,7 +42,7 @@ def resemblance(sites: pl.Series, led_from: pl.Series, lists: Lists, model: Mode
     """
     listed = {file.category for file in lists.files if file.role == "blocklist"}
     # The starter knows more names, and the local model knows these lists. Their mean beats either.
-    readings = [_read(one, sites, led_from, listed) for one in (model, _starter())]
+    readings = [_read(one, sites, led_from, listed) for one in (model, shared_starter())]
     local, scores = readings[0], model.score_names(sites)
     means = {name: (readings[0][name] + readings[1][name]) / 2 for name in ("like_listed", "like_trigger")}
     overrules = name_is_telling() & ~(pl.col("margin") < _OVERRULES).fill_null(False)
@@ -94,8 +93,3 @@ def _output_for(category: str | None, outputs: list[str]) -> str | None:
         return category
     akin = (name for name, pattern in _STARTER_CATEGORIES.items() if re.search(pattern, category.casefold()))
     return next((name for name in akin if name in outputs), None)
-
-
-@cache
-def _starter() -> Model:
-    return Model.starter()

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from proxywatch.alerts.alert import BEHAVIOUR
 from proxywatch.base.frames import is_first, runs, stacked, where
 from proxywatch.base.times import FOREVER, HOUR, MINUTE
 from proxywatch.lists.lists import Lists
@@ -18,7 +19,8 @@ MAX_WINDOWS_PER_CLIENT_HOUR = 60
 _SPREADING_PEOPLE = 3
 
 # A `suspect` is a site that may turn out to be nearly certain. Ranking decides what its windows are worth.
-TriggerType = pl.Enum(["listed", "refused", "model", "suspect"])
+# A finding on a machine's behaviour opens no window, and is evidence against its own destinations.
+TriggerType = pl.Enum(["listed", "refused", "model", "suspect", BEHAVIOUR])
 UNSURE_TRIGGERS = ["model", "suspect"]
 TRIGGER = pl.Schema(
     {

@@ -1,18 +1,19 @@
 """Gathers what the report says, and writes the page."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
 from proxywatch.alerts.alert import SEVERITIES
 from proxywatch.base.times import DAY, HOUR, in_words, milliseconds, to_the_minute
-from proxywatch.base.words import as_confidence, counted, in_bytes, name_client, some_of
+from proxywatch.base.words import as_confidence, counted, in_bytes, some_of
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import covers
 from proxywatch.names.sites import site_or_address
 from proxywatch.proposals.proposal import Proposal
+from proxywatch.review.machines import LEAST_REFUSALS, machines_to_check
 from proxywatch.review.proposals import most_important, pending_proposals
 from proxywatch.review.status import read_status
 from proxywatch.review.story import Subject, tell_stories
@@ -25,8 +26,6 @@ from proxywatch.store.window_visits import window_visits_to
 
 _STORIES_TOLD = 10
 _ROWS_SHOWN = 10
-# Fewer refusals than this are a bad advert on one page, and no sign of an infected machine.
-_LEAST_REFUSALS = 5
 
 
 class Download(NamedTuple):
@@ -34,15 +33,6 @@ class Download(NamedTuple):
     category: str | None
     status: str  # listed, approved or proposed
     size: float
-
-
-class ClientToCheck(NamedTuple):
-    who: str
-    requests: int
-    allowed: int
-    sites: list[str]  # the most asked for first
-    categories: list[str]
-    last_hour: int
 
 
 def write_report(config: Config, period: timedelta, anonymous: bool) -> str:
@@ -83,10 +73,11 @@ def _findings(state: State, config: Config, since: int, until: int) -> dict[str,
         "more_proposals": [proposal for proposal in pending if proposal.target not in shown],
         "chart": chart_alerts(state, since, until),
         "day": DAY,
+        "hours": (until - since) // HOUR + 1,
         "downloads": downloads,
         "downloaded": math.fsum(download.size for download in downloads),
-        "to_check": _clients_to_check(state, since),
-        "least_refusals": _LEAST_REFUSALS,
+        "to_check": machines_to_check(state, since),
+        "least_refusals": LEAST_REFUSALS,
         "rows_shown": _ROWS_SHOWN,
     }
 
@@ -109,33 +100,6 @@ def _downloads(state: State, since: int, pending: list[Proposal], decisions: lis
         sizes[entry] += size
     downloads = [Download(target, *known[target], size) for target, size in sizes.items() if size > 0]
     return sorted(downloads, key=lambda download: (-download.size, download.target))
-
-
-def _clients_to_check(state: State, since: int) -> list[ClientToCheck]:
-    # A proxy often refuses before it has asked who the user is, so these go by address.
-    by_address = defaultdict(list)
-    for requests in usage.threat_requests(state, since):
-        by_address[requests.client].append(requests)
-    clients = []
-    for address, rows in by_address.items():
-        users = ", ".join(dict.fromkeys(row.user for row in rows if row.user))
-        sites: Counter[str] = Counter()
-        for row in rows:
-            sites[row.site] += row.times
-        categories, last_hour = sorted({row.category for row in rows}), max(row.last_hour for row in rows)
-        names = [site for site, _ in sites.most_common()]
-        clients.append(
-            ClientToCheck(
-                name_client(address, users),
-                sites.total(),
-                sum(row.allowed for row in rows),
-                names,
-                categories,
-                last_hour,
-            )
-        )
-    worrying = (one for one in clients if one.allowed or one.requests >= _LEAST_REFUSALS)
-    return sorted(worrying, key=lambda one: (-one.allowed, -one.requests))
 
 
 def _pseudonyms() -> Callable[[str], str]:

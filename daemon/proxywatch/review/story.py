@@ -16,6 +16,7 @@ _OPENINGS = {
     "refused": "refused by the proxy",
     "model": "flagged by a model",
     "suspect": "suspected",
+    "behaviour": "called by a machine that is probably infected",
 }
 
 

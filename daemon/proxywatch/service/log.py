@@ -9,7 +9,7 @@ from contextlib import suppress
 import structlog
 
 from proxywatch.engine.criteria import Criteria
-from proxywatch.engine.engine import LIMITS, Findings
+from proxywatch.engine.engine import LIMITS, Results
 from proxywatch.logs.rejections import EXPLANATIONS
 from proxywatch.tail.batch import Batch
 from proxywatch.tail.poll import LOSSES
@@ -61,7 +61,7 @@ class InputLog:
         self._unlogged: Counter[tuple[str, str]] = Counter()
         self._problems: set[str] = set()
 
-    def batch(self, batch: Batch, findings: Findings) -> None:
+    def batch(self, batch: Batch, results: Results) -> None:
         for stats in batch.chunks_read:
             if stats.skipped and self._due("skipped", stats.source, 1):
                 log.info("file left alone", file=stats.path, why=stats.skipped)
@@ -75,7 +75,7 @@ class InputLog:
                 log.warning(
                     "data lost", count=total, reason=loss.reason, why=why, file=loss.path, bytes=loss.bytes or None
                 )
-        for limit, count in findings.over_limits.items():
+        for limit, count in results.over_limits.items():
             if count and (total := self._due(limit, "", count)):
                 log.warning("limit reached", count=total, limit=limit, why=LIMITS[limit])
 

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from proxywatch.alerts.alert import SEVERITIES
 from proxywatch.alerts.causes import CAUSES
 from proxywatch.alerts.holds import HOLDS
-from proxywatch.engine.engine import LIMITS, Findings
+from proxywatch.engine.engine import LIMITS, Results
 from proxywatch.logs.rejections import REASONS
 from proxywatch.tail.batch import Batch
 from proxywatch.tail.poll import LOSSES
@@ -96,7 +96,7 @@ class Metrics:
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"proxywatch_{name}", meaning, labels, registry=self.registry)
 
-    def count(self, batch: Batch, findings: Findings) -> None:
+    def count(self, batch: Batch, results: Results) -> None:
         for stats in batch.chunks_read:
             self._lines.inc(stats.lines)
             if stats.lines:
@@ -105,12 +105,12 @@ class Metrics:
                 self._rejected.labels(reason).inc(count)
         for loss in batch.losses:
             self._losses.labels(loss.reason).inc()
-        for limit, count in findings.over_limits.items():
+        for limit, count in results.over_limits.items():
             self._over_limit.labels(limit).inc(count)
-        for rule, count in findings.held.items():
+        for rule, count in results.held.items():
             self._held.labels(rule).inc(count)
-        for alert in findings.alerts:
+        for alert in results.alerts:
             self._alerts.labels(alert.detected_by[0], alert.severity, str(alert.urgent).lower()).inc()
-        for scores in findings.scores:
+        for scores in results.scores:
             self._destinations.inc(len(scores))
             self._scores.observe(scores)

@@ -8,6 +8,7 @@ from proxywatch.base.times import DAY, rfc3339
 from proxywatch.store.state import EACH, State, as_json
 
 if TYPE_CHECKING:
+    from proxywatch.alerts.behaviour.finding import Finding
     from proxywatch.alerts.hit import Chosen
 
 
@@ -15,16 +16,15 @@ class StoredAlerts:
     def __init__(self, state: State) -> None:
         self._sql = state.sql
 
-    def add(self, chosen: Sequence["Chosen"], alerts: Sequence[Alert]) -> None:
+    def add(self, chosen: Sequence["Chosen | Finding"], alerts: Sequence[Alert]) -> None:
         sql = """
-            INSERT INTO alerts (start, client, user, site, severity, listed, entry, summary, line)
+            INSERT INTO alerts (start, client, site, listed, entry, summary, user, severity, line)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         rows = (
-            (hit.start, hit.machine, hit.user, hit.site, hit.severity, hit.listed, hit.listed_as or "", one.is_summary)
-            for one in chosen
-            for hit in [one.hit]
+            (*one.filed_as, alert.user, alert.severity, alert.to_line())
+            for one, alert in zip(chosen, alerts, strict=True)
         )
-        self._sql.executemany(sql, [(*row, alert.to_line()) for row, alert in zip(rows, alerts, strict=True)])
+        self._sql.executemany(sql, rows)
 
     def naming(
         self, sites: list[str], machines: list[str], low: int, high: int
@@ -43,8 +43,14 @@ class StoredAlerts:
         return [(start, severity) for *ends, severity in rows for start in ends]
 
     def by_models_for(self, machine: str, low: int, high: int) -> list[int]:
-        sql = "SELECT start FROM alerts WHERE NOT listed AND client = ? AND start BETWEEN ? AND ? AND NOT expired"
+        sql = """
+            SELECT start FROM alerts
+            WHERE NOT listed AND client = ? AND start BETWEEN ? AND ? AND entry = '' AND NOT expired"""
         return [start for (start,) in self._sql.execute(sql, (machine, low, high))]
+
+    def findings_on(self, machine: str, kind: str) -> list[int]:
+        sql = "SELECT start FROM alerts WHERE NOT listed AND client = ? AND entry = ? AND NOT expired"
+        return [start for (start,) in self._sql.execute(sql, (machine, kind))]
 
     def take_unreported(self, key: tuple[str, str, str, str]) -> int:
         rows = "FROM unreported WHERE (site, name, client, user) = (?, ?, ?, ?)"
@@ -64,6 +70,14 @@ def alerts_at(state: State, address: str) -> list[Alert]:
 def _alerts(state: State, where: str, value: str) -> list[Alert]:
     sql = f"SELECT line FROM alerts WHERE {where} ORDER BY start"
     return [Alert.from_line(line) for (line,) in state.sql.execute(sql, (value,))]
+
+
+def findings_since(state: State, since: int) -> list[tuple[str, Alert]]:
+    """Returns the alerts on behaviour, each with its machine."""
+    sql = """
+        SELECT client, line FROM alerts INDEXED BY model_alerts
+        WHERE NOT listed AND entry != '' AND start >= ? ORDER BY start"""
+    return [(machine, Alert.from_line(line)) for machine, line in state.sql.execute(sql, (since,))]
 
 
 def last_alert_number(state: State) -> int:

@@ -24,6 +24,11 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
         UPDATE alerts SET summary = entry LIKE '% once a day', entry = substr(entry, 1, instr(entry, ' ') - 1);
         ALTER TABLE sites ADD embedding_clients INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE sites ADD inside_clients INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE sites ADD callers INTEGER NOT NULL DEFAULT 0;
+        CREATE TABLE machines (
+            client TEXT PRIMARY KEY, last_seen INTEGER NOT NULL, count INTEGER NOT NULL, reported INTEGER NOT NULL,
+            tallies TEXT NOT NULL, calls BLOB NOT NULL
+        );
         CREATE INDEX clients_by_user ON clients (user COLLATE NOCASE) WHERE user != '';
         ALTER TABLE evidence ADD shared INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE malicious ADD allowed INTEGER NOT NULL DEFAULT 0;
@@ -64,10 +69,10 @@ def _undelivered_to_cursor(sql: sqlite3.Connection) -> None:
 
 
 def _widen_records(sql: sqlite3.Connection) -> None:
-    """Each gains two bytes. It ended in `listed` and `alerted`, which now means by a model."""
+    """Each gains three bytes. It ended in `listed` and `alerted`, which now means by a model."""
     for row, visits in sql.execute("SELECT rowid, visits FROM recent").fetchall():
         records = (visits[start : start + 34] for start in range(0, len(visits), 34))
-        wider = b"".join(old[:33] + bytes([old[33] and not old[32], 0, 0]) for old in records)
+        wider = b"".join(old[:33] + bytes([old[33] and not old[32], 0, 0, 0]) for old in records)
         sql.execute("UPDATE recent SET visits = ? WHERE rowid = ?", (wider, row))
 
 

@@ -17,6 +17,7 @@ _DATED_BY = {
     "destinations": "first_seen",
     **dict.fromkeys(("triggers", "evidence", "waiting"), "start"),
     "held": "day",
+    "machines": "last_seen",
     **dict.fromkeys(("served", "malicious"), "hour"),
 }
 

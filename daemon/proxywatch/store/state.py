@@ -31,7 +31,12 @@ FORMAT = DatabaseFormat(
             requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
             inside INTEGER NOT NULL DEFAULT 0,
             outside_clients INTEGER NOT NULL DEFAULT 0, early_clients INTEGER NOT NULL DEFAULT 0,  -- bit sets
-            embedding_clients INTEGER NOT NULL DEFAULT 0, inside_clients INTEGER NOT NULL DEFAULT 0
+            embedding_clients INTEGER NOT NULL DEFAULT 0, inside_clients INTEGER NOT NULL DEFAULT 0,
+            callers INTEGER NOT NULL DEFAULT 0
+        );
+        CREATE TABLE machines (  -- what each has been doing; `tallies` is JSON
+            client TEXT PRIMARY KEY, last_seen INTEGER NOT NULL, count INTEGER NOT NULL, reported INTEGER NOT NULL,
+            tallies TEXT NOT NULL, calls BLOB NOT NULL
         );
         CREATE INDEX flagged_sites ON sites (flagged_at) WHERE flagged_at IS NOT NULL;
         CREATE TABLE destinations (  -- '' for no host or address; once as allowed and once as not
@@ -66,7 +71,7 @@ FORMAT = DatabaseFormat(
         CREATE TABLE served (  -- by listed sites, in the hour that starts at `hour`
             hour INTEGER, entry TEXT, category TEXT, bytes REAL NOT NULL, PRIMARY KEY (hour, entry, category)
         ) WITHOUT ROWID;
-        CREATE TABLE malicious (  -- requests for what a list or the proxy calls a threat; '' for no user
+        CREATE TABLE malicious (  -- requests for a threat, by a list, the proxy or a finding; '' for no user
             hour INTEGER, client TEXT, user TEXT, site TEXT, category TEXT, times INTEGER NOT NULL,
             allowed INTEGER NOT NULL DEFAULT 0,
             PRIMARY KEY (hour, client, user, site, category)

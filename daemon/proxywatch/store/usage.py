@@ -23,7 +23,7 @@ class ThreatRequests(NamedTuple):
     category: str
     times: int
     allowed: int
-    last_hour: int
+    hour: int
 
 
 def span_of_records(state: State, low: int, high: int) -> list[int]:
@@ -48,7 +48,5 @@ def served_by_listed(state: State, since: int) -> list[tuple[str, str, float]]:
 
 
 def threat_requests(state: State, since: int) -> list[ThreatRequests]:
-    sql = """
-        SELECT client, user, site, category, sum(times), sum(allowed), max(hour) FROM malicious WHERE hour >= ?
-        GROUP BY client, user, site, category"""
+    sql = "SELECT client, user, site, category, times, allowed, hour FROM malicious WHERE hour >= ?"
     return [ThreatRequests(*row) for row in state.sql.execute(sql, (since,))]

@@ -5,6 +5,7 @@ moved well past it, so the outcome can't depend on how the lines arrived.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,7 @@ RECORD = np.dtype(
         ("alerted", "?"),  # by a model
         ("excused", "?"),  # it is listed, but as an advert or as what its client may use
         ("role", "i1"),
+        ("familiar", "?"),
     ]
 )
 Records = NDArray[np.void]
@@ -153,6 +155,11 @@ class Recent:
         before = [segment.visits["start"][1 - _CLOCK_READINGS :] for segment in self.segments[-2:]]
         readings = np.concatenate([np.full(_CLOCK_READINGS - 1, -FOREVER), *before, starts])
         return np.sort(sliding_window_view(readings, _CLOCK_READINGS)[-len(starts) :])[:, _CLOCK_READINGS // 2]
+
+    def last(self, count: int, *names: str) -> list[NDArray[Any]]:
+        """Gives these fields of the last so many visits."""
+        enough = self.segments[-1:] if len(self.open.visits) >= count else self.segments
+        return [np.concatenate([one.visits[name][-count:] for one in enough])[-count:] for name in names]
 
     def listed(self) -> Records:
         return joined([select(one.visits, np.flatnonzero(one.visits["listed"])) for one in self.segments])

@@ -26,6 +26,8 @@ VISIT = pl.Schema(
         "destination": pl.UInt32(),  # stands for the host, the address and `allowed`
         "inferred": pl.Boolean(),  # it went to a bare address, and counts for its referer's site
         "site_id": pl.UInt32(),  # of the site that it counts for, as `site_names` has it
+        "own_site_id": pl.UInt32(),  # whatever the referer
+        "familiar": pl.Boolean(),  # the world, a list or the admin has a view of its own destination
         "listed": pl.Boolean(),  # what it counts for is on a blocklist
         "allowlisted": pl.Boolean(),  # its own destination is
         "role": pl.Int8(),  # of its host: a search engine, a link redirector, a help site or another
@@ -57,6 +59,7 @@ _same_entry = pl.col("referer_entry_id") == pl.col("entry_id")
 _within_site = _inferred | (pl.col("referer_site_id").eq_missing(pl.col("site_id")) & _same_entry)
 _FROM_REFERER = [
     _inferred.alias("inferred"),
+    pl.col("site_id").alias("own_site_id"),
     pl.when(_inferred).then("referer_site_id").otherwise("site_id").alias("site_id"),
     (pl.when(_inferred).then("referer_entry_id").otherwise("entry_id") != 0).alias("listed"),
     pl.when(_inferred & (pl.col("referer_role") == HELP)).then("referer_role").otherwise("role").alias("role"),

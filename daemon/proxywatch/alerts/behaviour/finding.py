@@ -1,0 +1,129 @@
+"""What a machine has been found doing, in words that an admin can act on."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from proxywatch.alerts.alert import BEHAVIOUR, Alert, alert_id
+from proxywatch.alerts.behaviour.calls import FAMILIAR_MACHINES
+from proxywatch.alerts.behaviour.loads import LOADS
+from proxywatch.alerts.behaviour.signs import Sign
+from proxywatch.alerts.behaviour.watch import Summary
+from proxywatch.alerts.hit import Filing
+from proxywatch.base.times import HOUR, SECOND, in_words
+from proxywatch.base.words import counted, in_bytes, some_of
+from proxywatch.names.sites import site_or_address
+
+# Findings of one kind repeat at most daily. The kind stands in for a list's entry, so it is no host name.
+INFECTION, LOAD = "(infection)", "(load)"
+_NAMED = 3
+
+
+class Destination(NamedTuple):
+    site: str
+    host: str | None
+    ip: str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    summary: Summary
+    visit: Mapping[str, Any]  # the VISIT at which it was made
+    destinations: Mapping[int, Destination]  # of its calls, by their `destination`
+
+    @property
+    def row(self) -> int:
+        return self.summary.row
+
+    @property
+    def kind(self) -> str:
+        """Nobody has a reason to send a stranger that much. A tunnel may be a download or a VPN."""
+        harmless = set(LOADS) if self.summary.users >= FAMILIAR_MACHINES else set(LOADS) - {"upload"}
+        return LOAD if all(sign.name in harmless for sign in self.summary.signs) else INFECTION
+
+    @cached_property
+    def main(self) -> Destination:
+        ids = self.summary.calls["destination"][self._strongest.places].tolist()
+        site = self._sites(self._strongest)[0]
+        return next(self.destinations[one] for one in ids if self.destinations[one].site == site)
+
+    @property
+    def filed_as(self) -> Filing:
+        return Filing(
+            self.visit["start"], self.visit["machine"], site_or_address(self.main.site), False, self.kind, False
+        )
+
+    def suspects(self) -> list[tuple[int, int, int]]:
+        """Gives the site, destination and start of the first call to each name that it speaks against.
+
+        Most names in a spray are innocent: they are what the machine was told to attack or to click on.
+        """
+        firsts: dict[int, tuple[int, int, int]] = {}
+        for sign in self.summary.signs if self.kind == INFECTION else ():
+            if sign.name in ("beat", "upload"):
+                calls = self.summary.calls[sign.places]
+                counts = Counter(calls["site"].tolist())
+                for start, site, destination, _, bare, *_ in sorted(calls.tolist()):
+                    # A stray visit may fall on the beat, and a name that the beat takes in turn comes again.
+                    if not bare and counts[site] >= min(3, len(calls)):
+                        firsts.setdefault(site, (site, destination, start))
+        return list(firsts.values())
+
+    def new_calls(self) -> Counter[tuple[int, str, bool]]:
+        """Counts those that were in no earlier finding, by their hour, their site and whether they got through."""
+        places = sorted({place for sign in self.summary.signs for place in sign.places.tolist()})
+        calls = self.summary.calls[[place for place in places if place >= self.summary.unreported]]
+        each = calls[["start", "destination", "allowed"]].tolist()
+        return Counter((start // HOUR * HOUR, self.destinations[one].site, allowed) for start, one, allowed in each)
+
+    def as_alert(self) -> Alert:
+        visit, main = self.visit, self.main
+        calls = self.summary.calls[self._strongest.places]
+        return Alert(
+            **{name: visit[name] for name in ("time", "source", "client", "user")},
+            host=main.host,
+            ip=main.ip,
+            site=site_or_address(main.site),
+            id=alert_id(visit["time"], visit["machine"], self.kind),
+            inferred=False,
+            outcome="allowed" if calls["allowed"].any() else "failed" if calls["odd"].all() else "denied",
+            severity="medium",
+            urgent=self.kind == INFECTION,
+            detected_by=(BEHAVIOUR,),
+            scores=(None, None),
+            category=None,
+            count=len(calls),
+            reason="; ".join(clause for sign in self.summary.signs for clause in self._clauses(sign)),
+        )
+
+    @property
+    def _strongest(self) -> Sign:
+        return max(self.summary.signs, key=lambda sign: sign.strength)
+
+    def _sites(self, sign: Sign) -> list[str]:
+        """The most called first."""
+        ids = self.summary.calls["destination"][sign.places].tolist()
+        return [site for site, _ in Counter(self.destinations[one].site for one in ids).most_common()]
+
+    def _clauses(self, sign: Sign) -> Iterator[str]:
+        calls, sites = self.summary.calls[sign.places], self._sites(sign)
+        span = in_words(int(calls["start"].max() - calls["start"].min()) / SECOND)
+        where = some_of(sites, _NAMED)
+        if sign.name == "beat":
+            yield f"has called {where} every {in_words(sign.amount / SECOND)} for {span}"
+        elif sign.name in ("spray", "sweep"):
+            what = "unfamiliar names" if sign.name == "spray" else "bare addresses"
+            yield f"has tried {sign.amount:,} {what} in {span}, such as {', '.join(sites[:_NAMED])}"
+        elif sign.name == "long tunnel":
+            yield f"held a tunnel to {where} open for {in_words(self.visit['duration_ms'] / SECOND)}"
+        else:
+            verb = "uploaded" if sign.name == "upload" else "took through tunnels"
+            yield f"{verb} {in_bytes(sign.amount)} within an hour, the last of it with {where}"
+            yield f"its habit is {f'up to {in_bytes(sign.habit)}' if sign.habit else 'far less'}"
+        if not calls["allowed"].any():
+            yield "none of it got through"
+        others = self.summary.users - 1
+        if len(sites) == 1 and calls["site"][0] == self.visit["own_site_id"] and others < FAMILIAR_MACHINES - 1:
+            yield f"only {counted(others, 'other machine')} here used it" if others else "no other machine uses it"

@@ -1,0 +1,55 @@
+"""Uploads and tunnels far beyond a machine's habit, wherever they go."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from proxywatch.base.frames import Numbers, rows_at
+from proxywatch.base.times import DAY, HOUR
+from proxywatch.names.world import HELP
+
+_TIMES_HABIT = 10
+_HABIT_HALVES_IN = 14 * DAY
+
+
+class Load(NamedTuple):
+    amount: pl.Expr  # that a visit adds, or null
+    least: int  # in an hour, whatever the habit
+
+
+_up, _down, _lasted = pl.col("uploaded"), pl.col("downloaded").fill_null(0), pl.col("duration_ms")
+
+LOADS = {
+    # A video call sends about as much as it gets.
+    "upload": Load(pl.when((_up >= 100_000) & (_up > 4 * _down) & pl.col("allowed")).then(_up), 100_000_000),
+    "tunnel": Load(pl.when(pl.col("tunnel") & (_down >= 20_000_000)).then(_down), 2_000_000_000),
+    # Chat and push services hold theirs for days.
+    "long tunnel": Load(
+        pl.when(pl.col("tunnel") & (_lasted >= 12 * HOUR) & ~pl.col("familiar")).then(_lasted), 12 * HOUR
+    ),
+}
+
+
+def find_loads(visits: pl.DataFrame) -> tuple[Numbers, list[tuple[int | None, ...]]]:
+    """Returns the rows of the VISITs that add to any load, and what they add to each."""
+    amounts = visits.select_seq(load.amount.alias(name) for name, load in LOADS.items())
+    adds = pl.any_horizontal(pl.all().is_not_null()) & ~visits["allowlisted"] & (visits["role"] != HELP)
+    rows = amounts.select_seq(adds).to_series().arg_true().to_numpy()
+    return rows, rows_at(amounts, rows).rows()
+
+
+class Tally(NamedTuple):
+    """One machine's load of one kind, in the hour from `since`."""
+
+    since: int = 0
+    amount: int = 0
+    habit: int = 0  # the most in an earlier hour, which fades
+
+    def add(self, time: int, amount: int) -> "Tally":
+        if abs(time - self.since) < HOUR:
+            return self._replace(amount=self.amount + amount)
+        faded = max(self.habit, self.amount) * 0.5 ** (abs(time - self.since) / _HABIT_HALVES_IN)
+        return Tally(time, amount, round(faded))
+
+    def strength(self, load: Load) -> float:
+        return self.amount / max(load.least, _TIMES_HABIT * self.habit)

@@ -1,0 +1,177 @@
+"""Keeps each machine's latest calls, and judges it at every few of them. So cuts between batches change nothing."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from proxywatch.alerts.behaviour.calls import (
+    AMID_BROWSING,
+    CALL,
+    FAMILIAR_MACHINES,
+    NEAR_BROWSING,
+    Browsing,
+    Calls,
+    as_calls,
+    count_machines,
+)
+from proxywatch.alerts.behaviour.loads import LOADS, Tally, find_loads
+from proxywatch.alerts.behaviour.signs import EXAMINED_EVERY, KEPT_CALLS, Sign, examine
+from proxywatch.base.frames import Numbers, per_value, rows_at
+from proxywatch.base.times import SECOND
+from proxywatch.models.detectors.machines import SIGNS, MachineDetectors
+from proxywatch.visits.site_stats import CLIENT_BITS
+
+# Weaker signs than this count as none in a summary.
+_NEGLIGIBLE = 0.4
+_OF_A_CALL = ["start", "host", "own_site_id", "destination", "outcome", "allowed", "downloaded"]
+
+Earlier = Sequence[NDArray[Any]]
+
+
+@dataclass
+class Machine:
+    last_seen: int = 0
+    calls: bytes = b""  # its last KEPT_CALLS, as CALLs
+    count: int = 0  # of all its calls
+    reported: int = 0  # the first so many have been in a finding, or have had their chance
+    tallies: dict[str, Tally] = field(default_factory=dict)
+
+
+class Memory(Protocol):
+    def read_machines(self, addresses: Sequence[str]) -> dict[str, Machine]: ...
+
+    def write_machines(self, machines: dict[str, Machine]) -> None: ...
+
+    def read_callers(self, sites: Numbers) -> Numbers:
+        """Gives for each site a bit for each machine that has used it while it was unfamiliar."""
+
+    def write_callers(self, sites: Numbers, bits: Numbers) -> None: ...
+
+
+class Summary(NamedTuple):
+    """What one machine had been doing at one of its visits."""
+
+    row: int
+    machine: str
+    signs: list[Sign]
+    calls: Calls  # that the signs point into
+    unreported: int  # the place of the first of them that was in no earlier finding
+    users: int  # how many machines have used the destination of that visit
+
+    @property
+    def strengths(self) -> list[float]:
+        return [max((sign.strength for sign in self.signs if sign.name == name), default=0) for name in SIGNS]
+
+
+class Watch:
+    """Beside each batch of VISITs it takes the `client`, `start` and `familiar` of up to LOOK_BACK earlier ones."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._callers = np.empty(0, np.int64)  # by site; -1 until it has been read
+
+    def findings(self, visits: pl.DataFrame, earlier: Earlier, detectors: MachineDetectors | None) -> list[Summary]:
+        """Returns the summaries that pass a built-in bound, and that any detectors find unlike this site's own."""
+        found = []
+        for summary, machine, count in self._summaries(visits, earlier, least=1):
+            if summary.signs and (not detectors or detectors.flags(summary.strengths)):
+                found.append(summary)
+                machine.reported = max(machine.reported, count)
+        return sorted(found, key=lambda one: one.row)
+
+    def summaries(self, visits: pl.DataFrame, earlier: Earlier) -> list[Summary]:
+        return [summary for summary, *_ in self._summaries(visits, earlier, _NEGLIGIBLE)]
+
+    def _summaries(
+        self, visits: pl.DataFrame, earlier: Earlier, least: float
+    ) -> Iterator[tuple[Summary, Machine, int]]:
+        """Also gives the machine, and its count of calls by then."""
+        unfamiliar = np.flatnonzero(~visits["familiar"].to_numpy())
+        users = np.full(len(visits), FAMILIAR_MACHINES)
+        users[unfamiliar] = self._count_users(visits["machine"], visits["own_site_id"].to_numpy(), unfamiliar)
+        browsing, skipped = Browsing(*after(earlier, visits)), len(earlier[0])
+        calling = np.flatnonzero(users < FAMILIAR_MACHINES)
+        calling = calling[~browsing.at(calling + skipped, *AMID_BROWSING)]
+        loading, amounts = find_loads(visits)
+        if not len(calling) + len(loading):
+            return
+
+        addresses = visits["machine"].gather(np.append(calling, loading)).unique(maintain_order=True)
+        names, stored = addresses.to_list(), self._memory.read_machines(addresses.to_list())
+        machines = {address: stored.get(address) or Machine() for address in names}
+        owners = visits["machine"].gather(calling).cast(pl.Enum(addresses)).to_physical().to_numpy()
+        calling = calling[np.argsort(owners, kind="stable")]
+        calls = as_calls(rows_at(visits[_OF_A_CALL], calling), browsing.at(calling + skipped, *NEAR_BROWSING))
+        ends = np.cumsum(np.bincount(owners)).tolist()
+        for address, first, last in zip(names, [0, *ends], ends, strict=False):
+            for place, held, count in _add_calls(machine := machines[address], calls[first:last]):
+                row, unreported = int(calling[first + place]), len(held) - (count - machine.reported)
+                yield Summary(row, address, examine(held, least), held, unreported, int(users[row])), machine, count
+
+        each = zip(
+            loading.tolist(),
+            rows_at(visits["machine", "time"], loading).cast({"time": int}).rows(),
+            amounts,
+            strict=True,
+        )
+        for row, (address, time), amount in each:
+            if signs := _add_loads(machine := machines[address], time, amount, least):
+                call = as_calls(visits[row, _OF_A_CALL], np.zeros(1, bool))
+                yield Summary(row, address, signs, call, 0, int(users[row])), machine, 0
+        self._memory.write_machines(machines)
+
+    def _count_users(self, machines: pl.Series, all_sites: Numbers, wanted: Numbers) -> Numbers:
+        """Gives for each of the wanted rows how many machines have used its site so far."""
+        sites = all_sites[wanted]
+        if (more := int(sites.max(initial=0)) + 1 - len(self._callers)) > 0:
+            self._callers = np.append(self._callers, np.full(more + len(self._callers) // 4, -1))
+        if len(unread := np.unique(sites[self._callers[sites] < 0])):
+            self._callers[unread] = self._memory.read_callers(unread)
+        counts = np.bitwise_count(self._callers[sites]).astype(np.int64)
+        if len(rows := np.flatnonzero(counts < FAMILIAR_MACHINES)):
+            sites, known = sites[rows], self._callers[sites[rows]]
+            bits = per_value(machines.gather(wanted[rows]), _bit_of, pl.Int64).to_numpy()
+            counts[rows] = count_machines(sites, bits, known)
+            is_news = (known & bits == 0) & (counts[rows] <= FAMILIAR_MACHINES)
+            np.bitwise_or.at(self._callers, sites[is_news], bits[is_news])
+            if len(changed := np.unique(sites[is_news])):
+                self._memory.write_callers(changed, self._callers[changed])
+        return counts
+
+
+def after(earlier: Earlier, visits: pl.DataFrame) -> list[NDArray[Any]]:
+    own = (visits[name].to_numpy() for name in ("client_id", "start", "familiar"))
+    return [np.concatenate(pair) for pair in zip(earlier, own, strict=True)]
+
+
+def _bit_of(machine: str) -> int:
+    return 1 << zlib.crc32(machine.encode()) % CLIENT_BITS
+
+
+def _add_calls(machine: Machine, new: Calls) -> Iterator[tuple[int, Calls, int]]:
+    """Gives the place of each at which the machine is due to be examined, with its calls and their count by then."""
+    calls = np.frombuffer(machine.calls + new.tobytes(), CALL)
+    earlier = len(calls) - len(new)
+    # Requests to one site in one second are one call.
+    is_first = np.append(True, (np.diff(calls["site"]) != 0) | (np.diff(calls["start"] // SECOND) != 0))
+    places = np.flatnonzero(is_first[earlier:])
+    calls, before = calls[is_first], machine.count
+    machine.calls, machine.count = calls[-KEPT_CALLS:].tobytes(), before + len(places)
+    machine.last_seen = int(calls["start"][-1])
+    for added in range(EXAMINED_EVERY - before % EXAMINED_EVERY, len(places) + 1, EXAMINED_EVERY):
+        yield int(places[added - 1]), calls[: earlier + added][-KEPT_CALLS:], before + added
+
+
+def _add_loads(machine: Machine, time: int, amounts: Sequence[int | None], least: float) -> list[Sign]:
+    signs, machine.last_seen = [], time
+    for (name, load), amount in zip(LOADS.items(), amounts, strict=True):
+        if amount:
+            tally = machine.tallies[name] = machine.tallies.get(name, Tally()).add(time, amount)
+            if (strength := tally.strength(load)) >= least:
+                signs.append(Sign(name, strength, np.zeros(1, int), tally.amount, tally.habit))
+    return signs
