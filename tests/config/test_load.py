@@ -107,6 +107,12 @@ def test_mistyped_address_is_not_taken_for_a_user(load, entry):
         ("just words", "expected keys and values"),
         (b"sources: \xe9", "save it as UTF-8"),
         ("sources: &a [*a]", "contains itself"),
+        ("a0: &0 [x, x]\n" + "".join(f"a{n + 1}: &{n + 1} [{f'*{n}, ' * 9}]\n" for n in range(9)), "50,000 values"),
+        ("a0: &0 [x]\n" + "".join(f"a{n + 1}: &{n + 1} [*{n}]\n" for n in range(30)), "nested too deeply"),
+        pytest.param(f"a: &a {'x' * 10_000}\nb: [{'*a, ' * 300}]", "over 2.0 MB", id="long aliases"),
+        pytest.param("#" * 2_000_001, "larger than 2.0 MB", id="long file"),
+        ("[a]: b", "a key must be one word"),
+        (SOURCE + "".join(f"key{n}: 1\n" for n in range(25)), "and 5 more"),
         ("sources: [{path: a}\n\nwindow: {}", "from line 1"),
     ],
 )

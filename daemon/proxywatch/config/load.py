@@ -11,9 +11,16 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from proxywatch.base.errors import InputError
+from proxywatch.base.words import in_bytes
 from proxywatch.config.schema import Config
 
 SYSTEM_CONFIG = Path("/etc/proxywatch/proxywatch.yaml")
+
+# Each alias is written out in full, so a few nested ones can stand for millions of values.
+_MOST_VALUES = 50_000
+_MOST_CHARACTERS = 2_000_000
+_DEEPEST = 20
+_MOST_ERRORS_SHOWN = 20
 
 KeyPath = tuple[str | int, ...]
 
@@ -50,7 +57,10 @@ def find_config(given: Path | None) -> Path | None:
 def load_config(path: Path) -> Config:
     lines: dict[KeyPath, int] = {}
     try:
-        root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
+        with path.open("rb") as file:
+            content = file.read(_MOST_CHARACTERS + 1)
+        _check_size(path, content)
+        root = yaml.compose(content, yaml.SafeLoader)
         values = _values(root, (), lines) if root else {}
         return Config.model_validate(values, context={"folder": path.absolute().parent})
     except OSError as error:
@@ -59,10 +69,45 @@ def load_config(path: Path) -> Config:
         raise InputError(_describe_syntax(path, error)) from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path} is not plain text (at position {error.position}); save it as UTF-8") from None
-    except RecursionError:
-        raise InputError(f"{path}: not a usable config: a value contains itself or is nested too deeply") from None
     except ValidationError as error:
-        raise InputError("\n".join(_describe(path, problem, lines) for problem in error.errors())) from None
+        problems = error.errors()
+        shown = [_describe(path, problem, lines) for problem in problems[:_MOST_ERRORS_SHOWN]]
+        more = len(problems) - len(shown)
+        raise InputError("\n".join([*shown, *[f"and {more:,} more"] * bool(more)])) from None
+
+
+def _check_size(path: Path, content: bytes) -> None:
+    """Counts what the file would come to with its aliases written out, without writing them out."""
+    if len(content) > _MOST_CHARACTERS:
+        raise InputError(f"{path}: not a usable config: it is larger than {in_bytes(_MOST_CHARACTERS)}")
+    values = characters = 0
+    sizes: dict[str | None, tuple[int, int, int]] = {}  # by anchor: values, characters and depth
+    unclosed: list[tuple[str | None, int, int]] = []  # anchors, each with the counts at its start
+    deepest = [0]  # reached within the file, and within each of those
+    for event in yaml.parse(content, yaml.SafeLoader):
+        size = 0, 0, 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, values, characters))
+            deepest.append(0)
+            sizes[event.anchor] = 0, 0, _DEEPEST  # until it is closed, an alias of it has no end
+            size = 1, 0, 0
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before, characters_before = unclosed.pop()
+            sizes[anchor] = values - values_before, characters - characters_before, deepest.pop() + 1
+            size = 0, 0, sizes[anchor][2]
+        elif isinstance(event, yaml.ScalarEvent):
+            size = sizes[event.anchor] = 1, len(event.value), 0
+        elif isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor, size)
+        values, characters, deepest[-1] = values + size[0], characters + size[1], max(deepest[-1], size[2])
+        limits = (
+            (len(unclosed) + size[2] > _DEEPEST, "a value contains itself or is nested too deeply"),
+            (values > _MOST_VALUES, f"with its aliases written out, it has more than {_MOST_VALUES:,} values"),
+            (characters > _MOST_CHARACTERS, f"with its aliases written out, it is over {in_bytes(_MOST_CHARACTERS)}"),
+        )
+        if why := next((why for is_past, why in limits if is_past), None):
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise InputError(f"{path}, line {line}: not a usable config: {why}")
 
 
 def _values(node: yaml.Node, where: KeyPath, lines: dict[KeyPath, int]) -> Any:
@@ -73,6 +118,8 @@ def _values(node: yaml.Node, where: KeyPath, lines: dict[KeyPath, int]) -> Any:
     if isinstance(node, yaml.MappingNode):
         mapping = {}
         for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(problem="a key must be one word", problem_mark=key.start_mark)
             name = str(key.value)
             if (*where, name) in lines:
                 raise yaml.MarkedYAMLError(problem=f"the key {name} is given twice", problem_mark=key.start_mark)
@@ -94,6 +141,8 @@ def _describe_syntax(path: Path, error: yaml.MarkedYAMLError) -> str:
 
 def _describe(path: Path, problem: ErrorDetails, lines: dict[KeyPath, int]) -> str:
     where = problem["loc"]
+    if where[-1:] == ("path",) and where not in lines and problem["type"] != "missing":
+        where = where[:-1]  # a blocklist that is just a path
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where).lstrip(".")
     line = lines.get(where) or (where[:-1] and lines.get(where[:-1]))
     place = f"{path}, line {line}" if line else str(path)
