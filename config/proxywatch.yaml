@@ -41,8 +41,10 @@ alert_log: /var/log/proxywatch/alerts.jsonl
 # Where training writes the model. The starter model serves until then. Default: model.npz in state_dir
 #model: /var/lib/proxywatch/model.npz
 
-# Files or globs, with a name, address or range on each line. A file's name is its category. Default: none
-blocklists: [blocklists/*.txt]
+# Files, globs, and folders or archives in UT1's layout. A list's category is its name or its folder. Default: none
+blocklists:
+  - blocklists/*.txt
+  #- {path: lists/tif.txt, category: malware}  # example
 
 # The kind of a category whose name doesn't tell: threat, safeguarding, policy or adverts. `check` shows each list's.
 #categories: {dating: safeguarding, tracking2: adverts}  # example

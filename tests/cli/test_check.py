@@ -35,8 +35,8 @@ def test_report_tells_format_share_and_reasons(check):
         "fws.w3c: left alone: a firewall log",
         "3 requests, 2 allowed, 1 denied",
         "ignore_clients leaves out 1 of the 3",
-        "games.txt: 1 entries, 1 unusable, category games",
-        "games.txt, line 2: a URL with a path",
+        "games.txt: 1 entries, 0 unusable, category games",
+        "1 skipped, first at games.txt, line 2: a URL with a path",
         "starter model",
     ):
         assert expected in result.stdout
@@ -74,6 +74,7 @@ def test_folder_with_no_log_yet_is_a_warning(check):
         ({}, {"config": "allowlists: [gone.txt]"}, "gone.txt: No such file"),
         ({}, {"config": "ignore_clients: [10.0.0.300]"}, "10.0.0.300"),
         ({"broken.npz": "junk"}, {"config": "model: broken.npz"}, "broken.npz"),
+        ({"games.txt": '["a.example"]'}, {"config": "blocklists: [games.txt]"}, "it seems to be JSON"),
         ({"logs/a": w3c()}, {}, "state `fields`"),
         ({"logs/a": FIREWALL}, {}, "only firewall logs"),
     ],

@@ -22,7 +22,16 @@ def test_relative_paths_start_at_the_config(load, tmp_path):
     config = load(SOURCE + "blocklists: /srv/a.txt\n")
     assert config.sources[0].path == tmp_path / "logs/*"
     assert (config.model_path, config.alert_log) == (tmp_path / "state/model.npz", tmp_path / "alerts.jsonl")
-    assert config.blocklists == [Path("/srv/a.txt")]
+    assert [one.path for one in config.blocklists] == [Path("/srv/a.txt")]
+
+
+def test_blocklist_may_have_a_category_and_a_value_may_be_an_alias(load, tmp_path):
+    config = load(SOURCE + "blocklists: [{path: a.txt, category: &bad Malware}, {path: b, category: *bad}, c]")
+    assert [(one.path, one.category) for one in config.blocklists] == [
+        (tmp_path / "a.txt", "Malware"),
+        (tmp_path / "b", "Malware"),
+        (tmp_path / "c", None),
+    ]
 
 
 def test_values_are_read_as_the_admin_meant_them(load):
@@ -113,6 +122,8 @@ def test_mistyped_address_is_not_taken_for_a_user(load, entry):
         pytest.param("#" * 2_000_001, "larger than 2.0 MB", id="long file"),
         ("[a]: b", "a key must be one word"),
         (SOURCE + "".join(f"key{n}: 1\n" for n in range(25)), "and 5 more"),
+        (SOURCE + "blocklists: [{category: a}]", "path is required"),
+        (SOURCE + "blocklists: [{path: a, categry: b}]", "did you mean category"),
         ("sources: [{path: a}\n\nwindow: {}", "from line 1"),
     ],
 )

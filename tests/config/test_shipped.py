@@ -24,7 +24,7 @@ def schema_keys(section=Config):
 
 def written_keys(values):
     for name, value in values.items():
-        inner = value[0] if isinstance(value, list) else value
+        inner = value[-1] if isinstance(value, list) else value
         yield from (
             (f"{name}.{key}" for key in written_keys(inner))
             if isinstance(inner, dict) and name not in NAMED_BY_THE_ADMIN

@@ -42,7 +42,6 @@ def read(tmp_path):
         ("games.example\t-", NAME),
         ("203.0.113.9\t203.0.113.9", [(None, "203.0.113.9")]),
         ("203.0.113.9\tbotnet", [(None, "203.0.113.9")]),
-        ("203.0.113.9 games.example", NAME),
         ("Bücher.example", [("xn--bcher-kva.example", None)]),
         (".xxx", [("xxx", None)]),
         ("203.0.113.9/32", [(None, "203.0.113.9")]),
@@ -65,7 +64,6 @@ def test_each_form_gives_its_entries(read, line, entries):
         ("https://video.example/watch?v=1", "path"),
         ("https://video.example/?list=1", "path"),
         ("video.example/channel", "path"),
-        ("@@||games.example^", "exception"),
         ("games.example##.advert", "AdBlock"),
         ("||games.example^$third-party", "AdBlock"),
         ("203.0.113.0/33", "range"),
@@ -85,9 +83,10 @@ def test_each_form_gives_its_entries(read, line, entries):
 def test_unusable_entry_is_reported_by_line_and_costs_no_other(read, line, reason):
     found = read(b"a.example\n\n" + (line if isinstance(line, bytes) else line.encode()) + b"\nb.example\n")
     assert found.entries["line"].to_list() == [1, 4]
-    ((number, text, given_reason),) = found.problems.rows()
+    ((number, text, given_reason, understood),) = found.problems.rows()
     assert (number, text.isprintable()) == (3, True)
     assert reason in given_reason
+    assert understood == (reason in ("path", "AdBlock"))
 
 
 def test_lines_keep_their_numbers_across_blocks(read, monkeypatch):
@@ -104,7 +103,11 @@ def test_utf16_list_is_refused_with_the_cause(read):
 def test_category_is_the_stem_or_the_folder_of_a_domains_file(read, tmp_path):
     (tmp_path / "warez").mkdir()
     (tmp_path / "warez" / "domains").touch()
-    assert (read("").category, read_list(tmp_path / "warez" / "domains").category) == ("games", "warez")
+    read("")
+    assert [file.category for file in expand([tmp_path / "games.txt", tmp_path / "warez/domains"])] == [
+        "games",
+        "warez",
+    ]
 
 
 def test_globs_give_each_file_once_and_may_match_nothing(tmp_path):
@@ -112,13 +115,15 @@ def test_globs_give_each_file_once_and_may_match_nothing(tmp_path):
     (folder / "folder.txt").mkdir(parents=True)
     (folder / "b.txt").touch()
     (folder / "a.txt").touch()
-    assert expand([folder / "*.txt", folder / "a.txt", folder / "*.none"]) == [folder / "a.txt", folder / "b.txt"]
+    found = expand([folder / "*.txt", folder / "a.txt", folder / "*.none"])
+    assert [file.path for file in found] == [folder / "a.txt", folder / "b.txt"]
 
 
 @pytest.mark.parametrize(
     ("name", "cause"), [("no.txt", "No such file"), ("no/*.txt", "does not exist"), ("", "name its files")]
 )
 def test_bad_path_is_an_error(tmp_path, name, cause):
+    (tmp_path / "a.txt").touch()
     with pytest.raises(InputError, match=cause):
         expand([tmp_path / name])
 

@@ -77,6 +77,11 @@ def test_lookalike_shares_the_brand_of_a_listed_site(load):
     assert lists.lookalikes(names(*expected)).to_list() == list(expected.values())
 
 
+def test_name_that_its_list_takes_back_has_no_lookalikes(load):
+    lists = load(ads="||songbox.com^ @@||library.com^")
+    assert lists.lookalikes(names("songbox2.org", "library2.org")).to_list() == ["songbox.com", None]
+
+
 def test_no_lists_and_no_names_are_fine():
     lists = Lists.load([], [])
     assert lists.match(names("a.example")).rows() == [(None, None, None, False)]
@@ -90,9 +95,9 @@ def test_no_lists_and_no_names_are_fine():
 
 def test_problems_are_counted_and_the_first_few_are_quoted(load, tmp_path):
     assert load().problems == [f"{tmp_path / '*.txt'} matches no file"]
-    lists = load(games="a.example " + "b.example/page " * 7)
+    lists = load(games="a.example " + "b..example " * 7 + "c.example/page " * 7)
     assert (lists.files[0].entries, lists.files[0].unusable) == (1, 7)
-    assert "games.txt, line 2: a URL with a path" in lists.problems[0]
+    assert "games.txt, line 2: not a host name" in lists.problems[0]
     assert lists.problems[-1].endswith("2 more unusable entries")
 
 

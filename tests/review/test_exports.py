@@ -12,6 +12,7 @@ from proxywatch.lists.lists import Lists
 from proxywatch.review.export_formats import FORMATS
 from proxywatch.review.exports import Allowlist, blocks_for
 from proxywatch.store.decisions import Decision, record_decisions
+from tests.support.lists import categories, load_text
 from tests.support.programs import needs
 from tests.support.review import Office
 from tests.support.squid import squid_in_a_folder
@@ -43,6 +44,16 @@ def test_each_format_spells_a_site_a_lone_host_and_an_address_its_own_way(desk):
     path = "Arrays/Array/RuleElements/DomainNameSets/DomainNameSet/DomainNameStrings/Str"
     root = ElementTree.fromstring(desk.ask("export", "--format", "tmg"))
     assert [value.text for value in root.findall(path, {"": "http://schemas.microsoft.com/isa/config-4"})] == names
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_export_reads_back_as_the_list_of_what_it_blocks(desk, tmp_path, format):
+    desk.approve("a.example", "bücher.example", "part.example", "203.0.113.9", "2001:db8::7")
+    sites, addresses = "a.example x.a.example xn--bcher-kva.example www.part.example", "203.0.113.9 2001:db8::7"
+    expected = {"squid-dst": addresses, "plain": f"{sites} {addresses}", "rpz": f"{sites} part.example {addresses}"}
+    lists = load_text(tmp_path, desk.ask("export", "--format", format))
+    found = categories(lists, f"{sites} part.example help.part.example {addresses} localhost")
+    assert (list(found), lists.problems) == (expected.get(format, f"{sites} part.example").split(), [])
 
 
 def test_what_is_narrowed_or_left_out_is_said(desk):

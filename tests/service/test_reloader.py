@@ -12,6 +12,7 @@ from proxywatch.service import reloader as module
 from proxywatch.service.reloader import Reloader, stamp
 from proxywatch.store.decisions import Decision, record_decisions
 from tests.support.deployment import Deployment, eventually
+from tests.support.lists import write_tree
 
 
 @pytest.fixture
@@ -50,6 +51,15 @@ def test_list_that_an_edit_names_is_loaded_with_it_and_then_watched(school, relo
     assert is_listed(first(reloader, lambda result: "config" in result.parts), "games.example")
     (school.folder / "new.txt").write_text("new.example\n")
     assert first(reloader, lambda result: is_listed(result, "new.example")).errors == []
+
+
+@pytest.mark.parametrize("pattern", ["db", "db/*/domains"])
+def test_category_in_a_folder_is_watched_with_its_usage(school, reloader, pattern):
+    write_tree(school.folder, {"db/games/domains": "games.example"})
+    school.configure(blocklists=[pattern])
+    first(reloader, lambda result: is_listed(result, "games.example"))
+    write_tree(school.folder, {"db/games/usage": "white"})
+    assert first(reloader, lambda result: not is_listed(result, "games.example")).errors == []
 
 
 @pytest.mark.parametrize(

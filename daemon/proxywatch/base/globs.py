@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
 
@@ -18,6 +18,7 @@ class Found:
     errors: list[str]  # what could not be looked at
     pattern: Path
     forbidden: bool = False  # the folder is there, but what it holds can't be seen
+    folders: list[Path] = field(default_factory=list)  # that match
 
     @property
     def paths(self) -> list[Path]:
@@ -51,7 +52,7 @@ def find_files(pattern: Path) -> Found:
     except OSError as error:
         return Found({}, [f"cannot list the folder {folder}: {error.strerror}"], pattern, forbidden=True)
 
-    stats, errors = {}, []
+    stats, errors, folders = {}, [], []
     wanted = str(Path(glob.escape(str(folder)), pattern.relative_to(folder)))
     # Path objects would triple the cost of a scan.
     for name in glob.iglob(wanted, recursive=True) if is_glob(pattern) else [str(pattern)]:  # noqa: PTH207
@@ -64,14 +65,40 @@ def find_files(pattern: Path) -> Found:
             continue
         if stat.S_ISREG(status.st_mode):
             stats[name] = status
-    return Found(stats, errors, pattern, forbidden=not stats and not os.access(folder, os.X_OK))
+        elif stat.S_ISDIR(status.st_mode):
+            folders.append(Path(name))
+    return Found(stats, errors, pattern, not stats and not os.access(folder, os.X_OK), sorted(folders))
+
+
+def files_under(folder: Path) -> Found:
+    """Follows links, but none that leads back up, and leaves out hidden folders."""
+    stats, errors = dict[str, os.stat_result](), []
+
+    def note(error: OSError) -> None:
+        errors.append(f"cannot list the folder {error.filename}: {error.strerror}")
+
+    for parent, folders, _ in os.walk(folder, onerror=note, followlinks=True):
+        above = {os.path.realpath(one) for one in (Path(parent), *Path(parent).parents)}
+        folders[:] = [name for name in folders if name[0] != "." and os.path.realpath(Path(parent, name)) not in above]
+        found = find_files(Path(parent, "*"))
+        stats |= found.stats
+        errors += found.errors
+    return Found(stats, errors, folder)
+
+
+def files_within(pattern: Path) -> dict[str, os.stat_result]:
+    """The files that match, and those in the folders that match."""
+    found = find_files(pattern)
+    return found.stats | {
+        name: status for folder in found.folders for name, status in files_under(folder).stats.items()
+    }
 
 
 def digest_of(patterns: Iterable[Path]) -> str:
     """Changes when the content of any matching file does."""
     digest = blake2b(digest_size=12)
     for pattern in patterns:
-        for path in find_files(Path(pattern)).paths:
+        for name in sorted(files_within(Path(pattern))):
             with suppress(OSError):  # whoever loads the file says why
-                digest.update(path.read_bytes())
+                digest.update(Path(name).read_bytes())
     return digest.hexdigest()

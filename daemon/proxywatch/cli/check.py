@@ -23,7 +23,7 @@ def check(config: ConfigOption = None) -> None:
     ignored = ClientSet(settings.ignore_clients)
     print(f"config {path}: valid")
     reports = [survey(source, ignored) for source in settings.sources]
-    load_lists = cache(partial(Lists.load, settings.blocklists, settings.allowlists))
+    load_lists = cache(partial(Lists.for_config, settings))
     failures = []
     for report in (*reports, _lists(load_lists, settings), _model(settings)):
         print()
@@ -44,8 +44,11 @@ def _lists(load: Callable[[], Lists], settings: Config) -> Iterator[str]:
         kind = lists.kind_of(file.category) or "policy (its name tells none; known adverts in it count as adverts)"
         category = f", category {file.category}, kind {kind}" if file.role == "blocklist" else ""
         yield f"  {file.role} {file.path}: {file.entries} entries, {file.unusable} unusable{category}"
-    yield from (f"  warning: {problem}" for problem in lists.problems)
-    known = {file.category.casefold() for file in lists.files if file.role == "blocklist"}
+        yield from (f"    {note}" for note in file.notes)
+    yield from (f"  left out {path}: {why}" for path, why in lists.passed_over)
+    failures = [*lists.held, *filter(None, (file.unrecognised for file in lists.files))]
+    yield from (f"  warning: {problem}" for problem in lists.problems if problem not in failures)
+    known = {name.casefold() for file in lists.files if file.role == "blocklist" for name in file.names}
     named = {"categories": list(settings.categories)} | {
         f"group {name}": one.may_use for name, one in settings.groups.items()
     }
@@ -55,6 +58,8 @@ def _lists(load: Callable[[], Lists], settings: Config) -> Iterator[str]:
         )
     if not any(file.entries for file in lists.files if file.role == "blocklist"):
         yield "  warning: nothing is blocklisted, so only the models and the proxy's own denials open windows"
+    if failures:
+        raise InputError("\n".join(map(printable, failures)))
 
 
 def _model(settings: Config) -> Iterator[str]:

@@ -46,6 +46,16 @@ def _each_name_in_one_network(sources: list[Source]) -> list[Source]:
     return sources
 
 
+class Blocklist(Section):
+    path: Location
+    category: Label | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_just_a_path(cls, values: Any) -> Any:
+        return {"path": values} if isinstance(values, str) else values
+
+
 class Group(Section):
     members: Annotated[Clients, Field(min_length=1)]
     may_use: Annotated[list[Category], BeforeValidator(as_list)] = []
@@ -88,7 +98,7 @@ class Config(Serving):
     state_dir: Location = Field(Path("state"), validate_default=True)
     alert_log: Location = Field(Path("alerts.jsonl"), validate_default=True)
     model: Location | None = None
-    blocklists: Annotated[list[Location], BeforeValidator(as_list)] = []
+    blocklists: Annotated[list[Blocklist], BeforeValidator(as_list)] = []
     allowlists: Annotated[list[Location], BeforeValidator(as_list)] = []
     help_sites: Annotated[list[Label], BeforeValidator(as_list)] = []
     categories: dict[Category, Kind] = {}

@@ -1,91 +1,160 @@
-"""Finds and reads the files of blocklists and allowlists."""
+"""Reads one list, of any length and syntax, into entries and the lines that gave none."""
 
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from proxywatch.base.errors import InputError
-from proxywatch.base.globs import find_files, is_glob
-from proxywatch.lists.syntax import explain_unusable, read_entries
-from proxywatch.names.addresses import Ranges, is_address
+from proxywatch.base.words import printable
+from proxywatch.config.schema import Blocklist
+from proxywatch.lists.finding import ListFile, check_expansion, find_lists, in_force, unreadable
+from proxywatch.lists.rules import ALONE, EXCEPTION, NO_BLOCK, OWN_SITE, blocking
+from proxywatch.lists.syntax import NOWHERE, URL_WITH_PATH, explain_unusable, read_values
+from proxywatch.lists.syntaxes.statements import ELSEWHERE, TEXT, Text, UnrecognisedError, bit
+from proxywatch.lists.syntaxes.table import BINARY, binary_kind, guess, reader_for
+from proxywatch.names.addresses import INTERNAL, Ranges, is_address
 from proxywatch.names.coverage import with_parents
 
 # A list of millions is read in blocks of this many characters, to keep the peak of memory low.
 _BLOCK = 2_000_000
+_HEAD = 64_000
 _MAX_QUOTED = 100
+_LIST_CATEGORY = re.compile(r"""(?im)^#[ \t]*listcategory[ \t]*:?[ \t]*["']?(\w[^"'\n]*)""")
+# Debian gives 127.0.1.1 to the machine's own name.
+_OWN_ADDRESS = "127.0.1.1"
+_SINKHOLE = (
+    rf"^{NOWHERE}$|(?:^|[.-])(?:block(?:ed|page)?|sinkhole|blackhole|walled-?garden|denied|localhost|invalid)(?:[.-]|$)"
+)
+
+_RULE, _ANSWER, _VALUE = pl.col("rule"), pl.col("answer"), pl.col("value")
 
 
 @dataclass(frozen=True, eq=False)
-class ListFile:
-    path: Path
-    entries: pl.DataFrame  # line (from 1), host, ip (an address or a CIDR range)
-    problems: pl.DataFrame  # line, text (printable), reason
+class Block:
+    rules: pl.DataFrame  # line (from 1), host, ip (an address or a CIDR range), rule
+    problems: pl.DataFrame  # line, text (printable), reason, understood
 
     @property
-    def category(self) -> str:
-        return category_of(self.path)
+    def entries(self) -> pl.DataFrame:
+        """The line, host and ip of the rules that list something."""
+        return self.rules.filter(_RULE & NO_BLOCK == 0).drop("rule")
 
 
-def category_of(path: Path) -> str:
-    return path.absolute().parent.name if path.name == "domains" else path.stem
+class Reading:
+    """Its attributes are final once all the blocks have been taken."""
+
+    def __init__(self, file: ListFile) -> None:
+        self.file = file
+        self.category = file.category
+        self.refused: str | None = None  # what the file is, if it is in no syntax that can be read
+        self._head = ""
+
+    @property
+    def seems_to_be(self) -> str:
+        return self.refused or guess(self._head)
+
+    def blocks(self, only: str | None = None) -> Iterator[Block]:
+        """Gives at least one. With `only`, lines that don't match that pattern may be passed over."""
+        yield _EMPTY
+        try:
+            with self.file.open() as stream:
+                yield from self._read(self._chunks(stream), only)
+        except UnrecognisedError as error:
+            self.refused = str(error)
+        except (OSError, EOFError, zlib.error) as error:
+            raise unreadable(self.file.path, error) from None
+
+    def _chunks(self, stream: io.BufferedReader) -> Iterator[str]:
+        is_packed = stream.peek(2).startswith(b"\x1f\x8b")
+        unpacked = gzip.GzipFile(fileobj=stream) if is_packed else stream
+        if what := binary_kind(unpacked.peek(16)):
+            raise InputError(f"the list {self.file.path} seems to be {what}")
+        with io.TextIOWrapper(unpacked, encoding="utf-8-sig", errors="replace") as text:
+            while chunk := text.read(_BLOCK):
+                if "\0" in chunk:
+                    raise InputError(f"the list {self.file.path} seems to be {BINARY}")
+                if is_packed and stream.seekable():
+                    check_expansion(self.file.path, stream.tell(), unpacked.tell())
+                yield chunk.replace("\xa0", " ")  # as in text copied from a web page
+
+    def _read(self, chunks: Iterator[str], only: str | None) -> Iterator[Block]:
+        first = next(chunks, "")
+        self._head = _head_of(first)
+        if not self.file.configured_category and (stated := _LIST_CATEGORY.search(self._head)):
+            self.category = printable(stated[1].strip()[:_MAX_QUOTED])
+        block_page = None
+        for number, said in enumerate(reader_for(self._head)(Text(self._head, chain([first], chunks), only))):
+            if said["answer"].count():
+                block_page = block_page if number else _block_page(said)
+                said = _with_pins(said, block_page)
+            yield _resolve(said.with_columns(_RULE & ~EXCEPTION % 256) if self.file.allows else said)
 
 
-def expand(patterns: Iterable[Path | str]) -> list[Path]:
-    """Returns each file once. A glob may match nothing, but its folder must exist."""
-    paths: list[Path] = []
-    for pattern in map(Path, patterns):
-        if not is_glob(pattern):
-            paths.append(pattern)
-        elif (found := find_files(pattern)).errors:
-            raise InputError(f"cannot read the lists {pattern}: {found.errors[0]}")
-        else:
-            paths += found.paths
-    for path in paths:
-        if not path.is_fifo():
-            try:
-                path.open("rb").close()
-            except OSError as error:
-                raise _unreadable(path, error) from None
-    return list(dict.fromkeys(paths))
+def expand(patterns: Iterable[Path | str], allows: bool = False) -> list[ListFile]:
+    """Returns the lists that these files, globs, folders and archives hold, each once."""
+    return in_force(file for pattern in patterns for file in find_lists(Blocklist(path=Path(pattern)), allows))
 
 
-def read_list(path: Path) -> ListFile:
-    blocks = list(read_blocks(path))
-    return ListFile(path, pl.concat(block.entries for block in blocks), pl.concat(block.problems for block in blocks))
+def read_list(path: Path) -> Block:
+    blocks = [block for file in expand([path]) for block in Reading(file).blocks()]
+    return Block(pl.concat(block.rules for block in blocks), pl.concat(block.problems for block in blocks))
 
 
-def read_blocks(path: Path, only: str | None = None) -> Iterator[ListFile]:
-    """Gives the file in parts, at least one. With `only`, lines that don't match that pattern are passed over."""
-    first_line = 1
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            while (text := file.read(_BLOCK) + file.readline()) or first_line == 1:
-                if "\0" in text:
-                    raise InputError(f"the list {path} is UTF-16 or binary data; save it as UTF-8 text")
-                lines = pl.DataFrame({"text": [text.removesuffix("\n")]}).select(pl.col("text").str.split("\n"))
-                lines = lines.explode("text", empty_as_null=False).with_row_index("line", first_line)
-                yield _read_block(path, lines.filter(pl.col("text").str.contains(only)) if only else lines)
-                first_line += lines.height
-    except OSError as error:
-        raise _unreadable(path, error) from None
+def _head_of(text: str) -> str:
+    """Long enough to get past a list's opening comments. Long lines are cut, so that no search of it is slow."""
+    lines = text[:_HEAD].split("\n")
+    return "\n".join(line[:1000] for line in (lines[:-1] if len(text) > _HEAD and lines[1:] else lines))
 
 
-def _read_block(path: Path, lines: pl.DataFrame) -> ListFile:
-    entries = read_entries(lines)
+def _block_page(said: pl.DataFrame) -> str | None:
+    """A list that blocks nothing otherwise, and sends all its names to one internal address, has a block page there."""
+    answers = said.filter(_VALUE.is_not_null() & (_RULE & NO_BLOCK == 0))["answer"].unique()
+    answers = answers.filter(answers.ne_missing(ELSEWHERE))
+    return str(answers[0]) if len(answers) == 1 and answers.str.contains(INTERNAL).any() else None
+
+
+def _with_pins(said: pl.DataFrame, block_page: str | None) -> pl.DataFrame:
+    """A name that is sent to a working server, as for safe search, is not blocked."""
+    answers = said["answer"].unique().drop_nulls()
+    blocks = (answers.str.contains(_SINKHOLE) & (answers != _OWN_ADDRESS)) | answers.is_in([ELSEWHERE, block_page])
+    if blocks.all():
+        return said
+    return said.with_columns(_RULE | bit(EXCEPTION, _ANSWER.is_in(answers.filter(~blocks).implode())))
+
+
+def _resolve(said: pl.DataFrame) -> Block:
+    # `*.` asks for all that is under a name, in any syntax, and a URL is that of one site.
+    has_wildcard = _VALUE.str.starts_with("*.") | _VALUE.str.starts_with(".")
+    is_url = _VALUE.str.contains("://", literal=True) & ~_VALUE.str.contains("://*.", literal=True)
+    rule = pl.when(has_wildcard).then(_RULE & ~(ALONE | OWN_SITE) % 256).otherwise(_RULE | bit(OWN_SITE, is_url))
+    said = said.with_columns(rule).hstack(read_values(said["value"]))
     usable = pl.col("host").is_not_null() | pl.col("ip").is_not_null()
-    text = pl.col("text")
-    quoted = text.str.head(_MAX_QUOTED).str.replace_all("\t", " ", literal=True).str.replace_all(r"\p{C}", "\ufffd")
-    problems = entries.filter(~usable).select("line", quoted, reason=explain_unusable(text))
-    return ListFile(path, entries.filter(usable).select("line", "host", "ip"), problems)
+    if (others := said.filter(~usable)).is_empty():
+        return Block(said["line", "host", "ip", "rule"], _EMPTY.problems)
+    return Block(said.filter(usable)["line", "host", "ip", "rule"], _problems(others))
 
 
-def _unreadable(path: Path, error: OSError) -> InputError:
-    hint = f"; name its files, as in {path / '*.txt'}" if isinstance(error, IsADirectoryError) else ""
-    return InputError(f"cannot read the list {path}: {error.strerror}{hint}")
+def _problems(said: pl.DataFrame) -> pl.DataFrame:
+    quoted = TEXT.str.head(_MAX_QUOTED).str.replace_all("\t", " ", literal=True).str.replace_all(r"\p{C}", "\ufffd")
+    skipped = pl.coalesce(
+        "skipped", pl.when(_RULE & NO_BLOCK != 0).then(pl.lit("an exception for something that is no site"))
+    )
+    said = said.with_columns(reason=pl.coalesce(skipped, explain_unusable(pl.coalesce(_VALUE, TEXT))))
+    return said.select("line", quoted, "reason", understood=skipped.is_not_null() | (pl.col("reason") == URL_WITH_PATH))
+
+
+_EMPTY = Block(
+    pl.Schema({"line": pl.UInt32, "host": pl.String, "ip": pl.String, "rule": pl.UInt8}).to_frame(),
+    pl.Schema({"line": pl.UInt32, "text": pl.String, "reason": pl.String, "understood": pl.Boolean}).to_frame(),
+)
 
 
 class Listing(NamedTuple):
@@ -95,18 +164,21 @@ class Listing(NamedTuple):
     line: int
 
 
-def listings_of(name: str, patterns: list[Path]) -> Iterator[Listing]:
-    for path in expand(patterns):
-        for block in read_blocks(path, only=_may_cover(name)):
-            entries = block.entries.select("line", entry=pl.coalesce("host", "ip"))
-            ranges = Ranges(entries.filter(pl.col("entry").str.contains("/"))["entry"])
-            covering = [*with_parents(name), ranges.covering(name) or name]
-            for line, entry in entries.filter(pl.col("entry").is_in(covering)).iter_rows():
-                yield Listing(entry, block.category, path, line)
+def listings_of(name: str, files: Iterable[ListFile]) -> Iterator[Listing]:
+    for file in files:
+        reading, lines = Reading(file), list[tuple[int, str, int]]()
+        for block in reading.blocks(only=_may_cover(name)):
+            rules = block.rules.select("line", pl.coalesce("host", "ip").alias("entry"), "rule")
+            ranges = Ranges(rules.filter(pl.col("entry").str.contains("/"))["entry"])
+            lines += rules.filter(pl.col("entry").is_in([*with_parents(name), *ranges.all_covering(name)])).rows()
+        listing = [] if reading.refused else blocking(name, list({(entry, rule) for _, entry, rule in lines}))
+        yield from (
+            Listing(entry, reading.category, file.path, at) for at, entry, rule in lines if (entry, rule) in listing
+        )
 
 
 def _may_cover(name: str) -> str:
     """A pattern for lines that hold the name or a domain above it, or might once they are decoded."""
-    spelt_otherwise = r"[^\x00-\x7f]|%|0x" + (r"|/\d|:" if is_address(name) else "")
+    spelt_otherwise = r"[^\x00-\x7f]|[%\[({]|0x" + (r"|/\d|:" if is_address(name) else "")
     names = "|".join(map(re.escape, with_parents(name)))
-    return rf"(?i-u:(?:^|[\s/@|*\x22',;])\.?(?:{names})\b)|{spelt_otherwise}"
+    return rf"(?i-u:(?:^|[\s/@|*\x22',;:])\.?(?:{names})\b)|{spelt_otherwise}"

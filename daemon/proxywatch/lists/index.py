@@ -1,13 +1,15 @@
-"""PollResult-ups in millions of list entries. Entries are held as sorted hashes, which are never stored."""
+"""Look-ups in millions of list entries. Entries are held as sorted hashes, which are never stored."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from proxywatch.base.frames import fingerprints
+from proxywatch.lists.rules import BLOCK, NO_BLOCK, blocking
 from proxywatch.names.addresses import ADDRESS, Ranges, is_address
 from proxywatch.names.sites import brand, site_of
 
@@ -15,44 +17,70 @@ _MAX_CANDIDATES = 50
 _DEPTH_BITS = np.uint64(3)
 
 
+class Packed(NamedTuple):
+    """A block of a list's entries, in little memory."""
+
+    text: str  # the names and addresses; one run of text takes half the memory of a column
+    hashes: NDArray[np.uint64]
+    rules: NDArray[np.uint8]
+    ranges: list[tuple[str, int]]
+    has_addresses: bool
+
+    @classmethod
+    def of(cls, targets: pl.Series, rules: pl.Series | None = None) -> Self:
+        """Takes canonical names, addresses and ranges. Without `rules`, each blocks all that is under it."""
+        codes = np.full(len(targets), BLOCK, np.uint8) if rules is None else rules.to_numpy()
+        is_range = targets.str.contains("/", literal=True)
+        ranges = list(zip(targets.filter(is_range), codes[is_range.to_numpy()].tolist(), strict=True))
+        has_addresses = bool(ranges) or targets.str.contains(ADDRESS).any()
+        targets = targets.filter(~is_range)
+        return cls(targets.str.join("\n").item(), _hashes(targets), codes[~is_range.to_numpy()], ranges, has_addresses)
+
+
 class ListIndex:
-    def __init__(self, blocks: Iterable[tuple[str, pl.Series]]) -> None:
-        """Takes categories, each with canonical names, addresses and ranges."""
-        categories: dict[str, int] = {}
-        hashes, codes = [np.empty(0, np.uint64)], [np.empty(0, np.uint16)]
-        self._range_categories: dict[str, list[str]] = {}
-        # One run of text takes half the memory of a column.
+    def __init__(self, lists: Iterable[tuple[str, Iterable[Packed]]]) -> None:
+        """Takes lists, each with its category. An entry's code is the number of its list, and then its rule."""
+        self._categories: list[str] = []
+        hashes, codes = [np.empty(0, np.uint64)], [np.empty(0, np.uint32)]
+        self._range_codes: dict[str, list[int]] = {}
         self._texts: list[str] = []
-        self.has_addresses = False
-        for category, targets in blocks:
-            is_range = targets.str.contains("/", literal=True)
-            for text in targets.filter(is_range):
-                self._range_categories.setdefault(text, []).append(category)
-            self.has_addresses = self.has_addresses or is_range.any() or targets.str.contains(ADDRESS).any()
-            targets = targets.filter(~is_range)
-            hashes.append(_hashes(targets))
-            codes.append(np.full(len(targets), categories.setdefault(category, len(categories)), np.uint16))
-            self._texts.append(targets.str.join("\n").item())
-        self._categories = list(categories)
-        self._ranges = Ranges(self._range_categories)
+        self.has_addresses = self._has_exceptions = False
+        for number, (category, blocks) in enumerate(lists):
+            self._categories.append(category)
+            for block in blocks:
+                for text, rule in block.ranges:
+                    self._range_codes.setdefault(text, []).append(number << 8 | rule)
+                self.has_addresses |= block.has_addresses
+                self._has_exceptions |= bool((block.rules & NO_BLOCK).any())
+                hashes.append(block.hashes)
+                codes.append(block.rules | np.uint32(number << 8))
+                self._texts.append(block.text)
+        self._ranges = Ranges(self._range_codes)
         self._hashes = np.concatenate(hashes)
         del hashes
-        # Stable, so that equal entries keep the order of their lists.
-        self._codes = np.concatenate(codes)[np.argsort(self._hashes, kind="stable")]
+        self._codes = np.concatenate(codes)[np.argsort(self._hashes)]
         self._hashes.sort()
 
     def covering(self, suffixes: "Suffixes") -> Iterator[tuple[int, str, str]]:
-        """Gives a name's position, an entry that covers it and a category of that entry, for every such three."""
+        """Gives a name's position, an entry that covers it and a category of that entry, in the order of the lists."""
+        found: dict[tuple[int, int], list[tuple[str, int]]] = {}
+        for position, entry, codes in self._at_or_above(suffixes):
+            for code in set(codes):
+                found.setdefault((position, code >> 8), []).append((entry, code & 0xFF))
+        for (position, number), rules in sorted(found.items()):
+            for entry, _ in blocking(suffixes.names[position], rules):
+                yield position, entry, self._categories[number]
+
+    def _at_or_above(self, suffixes: "Suffixes") -> Iterator[tuple[int, str, list[int]]]:
         if self._ranges:
             for position, name in enumerate(suffixes.names):
                 for text in self._ranges.all_covering(name) if is_address(name) else ():
-                    yield from ((position, text, category) for category in self._range_categories[text])
+                    yield position, text, self._range_codes[text]
         if len(self._hashes):
             firsts = np.searchsorted(self._hashes, suffixes.hashes)
             for hit in np.flatnonzero(self._hashes.take(firsts, mode="clip") == suffixes.hashes):
                 codes = self._codes[firsts[hit] : self._hashes.searchsorted(suffixes.hashes[hit], "right")]
-                for code in dict.fromkeys(codes.tolist()):
-                    yield suffixes.owners[hit], suffixes.texts[hit], self._categories[code]
+                yield suffixes.owners[hit], suffixes.texts[hit], codes.tolist()
 
     def has_under(self, sites: pl.Series) -> NDArray[np.bool_]:
         """Tells for each site whether an entry is a subdomain of it."""
@@ -70,6 +98,8 @@ class ListIndex:
         for position in np.flatnonzero((ends > starts) & brands.is_not_null().to_numpy()):
             site = sites[int(position)]
             names = sorted(self._name_at(int(place)) for place in places[starts[position] : ends[position]])
+            if self._has_exceptions:
+                names = [names[listed] for listed, *_ in self.covering(Suffixes(names))]
             # A listed `mail.example.com` is no reason to suspect `mail.org`.
             found[position] = next((name for name in names if site != site_of(name) == name.removeprefix("www.")), None)
         return found

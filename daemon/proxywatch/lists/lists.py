@@ -4,22 +4,24 @@ A listed domain covers its subdomains, and an allowlist always wins. Of several 
 the gravest kind counts, and then the narrowest.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import polars as pl
 
 from proxywatch.base.globs import digest_of
+from proxywatch.config.schema import Blocklist, Config
 from proxywatch.config.values import Kind
-from proxywatch.lists.files import category_of, expand, read_blocks
-from proxywatch.lists.index import ListIndex, Suffixes
+from proxywatch.lists.index import ListIndex, Packed, Suffixes
 from proxywatch.lists.kinds import KINDS, kind_by_name
+from proxywatch.lists.last_good import LastGood
+from proxywatch.lists.loading import ListSummary, Loader
+from proxywatch.lists.rules import narrowness
 from proxywatch.names.world import ADVERT, is_under
 
-_PROBLEMS_SHOWN = 5
 LISTING = pl.Schema(
     {
         "listed_as": pl.String,  # the entry that covers the name; null if there is none, or if it is allowlisted
@@ -30,50 +32,57 @@ LISTING = pl.Schema(
 )
 
 
-class ListSummary(NamedTuple):
-    path: Path
-    role: str  # blocklist or allowlist
-    category: str
-    entries: int
-    unusable: int
-    examples: tuple[str, ...]  # the first few unusable lines, for people
-
-
 @dataclass(frozen=True, eq=False)
 class Lists:
     files: tuple[ListSummary, ...]
+    passed_over: tuple[tuple[Path, str], ...]  # lists that are meant for the other role, each with the reason
     unmatched: tuple[Path, ...]  # globs that match no file
+    held: tuple[str, ...]  # a sentence for each list whose last good version is in force
     allowlist_digest: str
     # The files' entries, then any that were laid over them.
     _blocked: tuple[ListIndex, ...]
     _allowed: tuple[ListIndex, ...]
+    _names: Mapping[str, tuple[str, ...]]  # of each category: its own, then those of its files and of links to them
+    _unsaved: tuple[str, ...] = ()  # why no last good version could be kept
     _kinds: Mapping[str, Kind] = field(default_factory=dict)  # from the config
     _left_out: frozenset[str] = frozenset()  # categories
 
     @classmethod
-    def load(cls, blocklists: Iterable[Path], allowlists: Iterable[Path]) -> Self:
-        files: list[ListSummary] = []
-        unmatched: list[Path] = []
+    def for_config(cls, config: Config, save: bool = False) -> Self:
+        """With `save`, the lists that load become the last good versions."""
+        return cls.load(config.blocklists, config.allowlists, LastGood(config.state_dir), save)
 
-        def index(role: str, patterns: Iterable[Path]) -> ListIndex:
-            matches = {pattern: expand([pattern]) for pattern in patterns}
-            unmatched.extend(pattern for pattern, paths in matches.items() if not paths)
-            paths = dict.fromkeys(path for paths in matches.values() for path in paths)
-            return ListIndex(block for path in paths for block in _read_targets(path, role, files))
-
+    @classmethod
+    def load(
+        cls,
+        blocklists: Iterable[Blocklist | Path],
+        allowlists: Iterable[Path],
+        last_good: LastGood | None = None,
+        save: bool = False,
+    ) -> Self:
         digest = digest_of(allowlists := list(allowlists))
-        blocked, allowed = index("blocklist", blocklists), index("allowlist", allowlists)
-        return cls(tuple(files), tuple(unmatched), digest, (blocked,), (allowed,))
+        blocking, allowing = Loader(blocklists, last_good), Loader(allowlists, allows=True)
+        blocked, allowed = blocking.index(), allowing.index()
+        names: dict[str, tuple[str, ...]] = {}
+        for file in blocking.summaries:
+            names[file.category] = tuple(dict.fromkeys([*names.get(file.category, ()), *file.names]))
+        return cls(
+            (*blocking.summaries, *allowing.summaries),
+            (*blocking.passed_over, *allowing.passed_over),
+            (*blocking.unmatched, *allowing.unmatched),
+            tuple(blocking.held),
+            digest,
+            (blocked,),
+            (allowed,),
+            names,
+            tuple(blocking.save() if save else ()),
+        )
 
     @property
     def problems(self) -> list[str]:
         """What the admin should hear of, in a few lines for each file."""
-        problems = [f"{pattern} matches no file" for pattern in self.unmatched]
-        for file in self.files:
-            problems += file.examples
-            if more := file.unusable - len(file.examples):
-                problems.append(f"{file.path}: {more:,} more unusable entries")
-        return problems
+        unmatched = (f"{pattern} matches no file" for pattern in self.unmatched)
+        return [*unmatched, *self.held, *self._unsaved, *chain(*(file.problems for file in self.files))]
 
     @property
     def has_addresses(self) -> bool:
@@ -84,8 +93,10 @@ class Lists:
         by_category: dict[str, list[str]] = {}
         for target, category in blocked.items():
             by_category.setdefault(category, []).append(target)
-        more_blocked = ListIndex((category, pl.Series(targets)) for category, targets in by_category.items())
-        more_allowed = ListIndex([("", pl.Series(list(allowed), dtype=pl.String))])
+        more_blocked = ListIndex(
+            (category, [Packed.of(pl.Series(targets))]) for category, targets in by_category.items()
+        )
+        more_allowed = ListIndex([("", [Packed.of(pl.Series(list(allowed), dtype=pl.String))])])
         return replace(self, _blocked=(self._blocked[0], more_blocked), _allowed=(self._allowed[0], more_allowed))
 
     def with_kinds(self, kinds: Mapping[str, Kind]) -> Self:
@@ -96,7 +107,15 @@ class Lists:
 
     def kind_of(self, category: str) -> Kind | None:
         """Returns None for a mixed list, which is policy but for the adverts in it."""
-        return self._kinds.get(category.casefold()) or kind_by_name(category)
+        names = self._names_of(category)
+        configured = (self._kinds.get(name.casefold()) for name in names)
+        return next(filter(None, chain(configured, map(kind_by_name, names))), None)
+
+    def _names_of(self, category: str) -> tuple[str, ...]:
+        return self._names.get(category, (category,))
+
+    def _is_left_out(self, category: str) -> bool:
+        return bool(self._left_out) and any(name.casefold() in self._left_out for name in self._names_of(category))
 
     def match(self, names: pl.Series, ips: pl.Series | None = None) -> pl.DataFrame:
         """Gives the LISTING of each host name or address. With `ips`, the name or its address may be on either list."""
@@ -109,8 +128,8 @@ class Lists:
             suffixes = Suffixes(column.cast(pl.String).fill_null("").to_list())
             allowed.update(position for index in self._allowed for position, *_ in index.covering(suffixes))
             covering = chain(*(index.covering(suffixes) for index in reversed(self._blocked)))
-            found += sorted(covering, key=lambda hit: -_narrowness(hit[1]))
-        found = [hit for hit in found if hit[0] not in allowed and hit[2].casefold() not in self._left_out]
+            found += sorted(covering, key=lambda hit: -narrowness(hit[1]))
+        found = [hit for hit in found if hit[0] not in allowed and not self._is_left_out(hit[2])]
 
         rows: list[tuple[str, str, str] | tuple[None, None, None]] = [(None, None, None)] * len(names)
         for (position, entry, category), is_advert in zip(
@@ -133,21 +152,3 @@ class Lists:
         """Gives for each site a listed name that differs only in digits, hyphens and suffix, or null."""
         found = (pl.Series(index.mirrored(sites.cast(pl.String)), dtype=pl.String) for index in self._blocked)
         return pl.select(lookalike=pl.coalesce(found)).to_series()
-
-
-def _read_targets(path: Path, role: str, summaries: list[ListSummary]) -> Iterator[tuple[str, pl.Series]]:
-    entries = unusable = 0
-    examples: list[str] = []
-    for block in read_blocks(path):
-        entries += block.entries.height
-        unusable += block.problems.height
-        shown = block.problems.head(_PROBLEMS_SHOWN - len(examples))
-        examples += [f"{path}, line {line}: {reason}: {text}" for line, text, reason in shown.iter_rows()]
-        # An address beside a name is where that name was once seen, and may serve other sites too.
-        yield block.category, block.entries.select(pl.coalesce("host", "ip")).to_series()
-    summaries.append(ListSummary(path, role, category_of(path), entries, unusable, tuple(examples)))
-
-
-def _narrowness(entry: str) -> int:
-    prefix = entry.partition("/")[2]
-    return int(prefix) if prefix else 128 + entry.count(".")

@@ -11,12 +11,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from proxywatch.base.errors import ProxywatchError
-from proxywatch.base.globs import find_files
+from proxywatch.base.globs import files_within
 from proxywatch.base.threads import in_background
 from proxywatch.base.times import TimeBudget
 from proxywatch.config.load import load_config
 from proxywatch.config.schema import Config
 from proxywatch.engine.criteria import Criteria
+from proxywatch.lists.finding import USAGE
+from proxywatch.lists.last_good import acceptance_mark
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
 from proxywatch.store.alert_log import check_writable
@@ -39,16 +41,18 @@ def stamp(config_file: Path, config: Config) -> dict[str, object]:
     """Returns, for each part, a value that changes when the part does."""
 
     def of(*patterns: Path) -> object:
-        stats = {name: status for pattern in patterns for name, status in find_files(pattern).stats.items()}
+        stats = {name: status for pattern in patterns for name, status in files_within(pattern).items()}
         return patterns, {name: (one.st_ino, one.st_size, one.st_ctime_ns) for name, one in stats.items()}
 
+    lists = [*(blocklist.path for blocklist in config.blocklists), *config.allowlists]
+    usages = (pattern.parent / USAGE for pattern in lists)
     try:
         decisions: object = read_decisions(config.state_dir)  # their values, since an allowance runs out unannounced
     except ProxywatchError as error:
         decisions = str(error)
     return {
         "config": of(config_file),
-        "lists": (of(*config.blocklists), of(*config.allowlists)),
+        "lists": (config.blocklists, of(*lists, *usages, acceptance_mark(config.state_dir))),
         "model": of(config.model_path),
         "decisions": decisions,
     }
@@ -66,6 +70,8 @@ class Reloader:
         self._need_restart: list[str] = []
         self._stopping = False
         self._woken = threading.Event()
+        if criteria.listed_in_files.held:
+            self._report([])
         self._watching = in_background(self._watch)
 
     def result(self) -> Reloaded | None:
@@ -100,9 +106,7 @@ class Reloader:
     def _reload(self, current: dict[str, object], due: set[str]) -> None:
         loaders: dict[str, Callable[[Criteria], Criteria]] = {
             "config": self._with_config,
-            "lists": lambda criteria: replace(
-                criteria, listed_in_files=Lists.load(criteria.config.blocklists, criteria.config.allowlists)
-            ),
+            "lists": lambda criteria: replace(criteria, listed_in_files=Lists.for_config(criteria.config, save=True)),
             "model": lambda criteria: replace(criteria, model=Model.for_path(criteria.config.model_path)),
             "decisions": lambda criteria: replace(criteria, decisions=read_decisions(criteria.config.state_dir)),
         }
@@ -119,7 +123,11 @@ class Reloader:
                 if part == "config":  # it may name other files now
                     current = stamp(self._config_file, self._criteria.config)
                     due = due | {other for other in current if current[other] != self._loaded[other]}
-        self._results.put(Reloaded(self._criteria, parts, list(self._errors.values()), self._need_restart))
+        self._report(parts)
+
+    def _report(self, parts: list[str]) -> None:
+        errors = [*self._errors.values(), *self._criteria.listed_in_files.held]
+        self._results.put(Reloaded(self._criteria, parts, errors, self._need_restart))
 
     def _with_config(self, criteria: Criteria) -> Criteria:
         config = load_config(self._config_file)

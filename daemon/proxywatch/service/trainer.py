@@ -10,9 +10,9 @@ import polars as pl
 from proxywatch.base.errors import InputError
 from proxywatch.base.globs import find_files
 from proxywatch.config.schema import Config
-from proxywatch.lists.files import expand
 from proxywatch.lists.groups import without_clients
 from proxywatch.lists.lists import Lists
+from proxywatch.lists.loading import blocklists_in_force
 from proxywatch.logs.parse import parser_for
 from proxywatch.logs.parsed import FileStats
 from proxywatch.models.model import Model
@@ -53,8 +53,8 @@ def train(
         current = starter
         warnings.append(f"The file at {path} was no usable model, so the new one is compared with the starter.")
 
-    lists = Lists.load(config.blocklists, config.allowlists)
-    listed = sample_lists(expand(config.blocklists), options.seed)
+    lists = Lists.for_config(config)
+    listed = sample_lists(blocklists_in_force(config), options.seed)
     verdicts = _verdicts(config.state_dir)
     batches = _read(config, logs, warnings, options.progress("logs"))
     traffic = summarise_traffic(batches, options.seed)

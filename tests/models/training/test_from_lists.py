@@ -84,6 +84,11 @@ def test_long_list_is_sampled_evenly(tmp_path, monkeypatch):
     assert 70 < (sampled["host"] < "site1000").sum() < 130
 
 
+def test_what_a_list_takes_back_is_not_learnt_as_unwanted(tmp_path):
+    rules = ["||a.example^", "||b.example^", "||b.example^$badfilter", "@@||c.example^"]
+    assert sample_lists([write_list(tmp_path / "adverts.txt", rules)], seed=0)["host"].to_list() == ["a.example"]
+
+
 def test_small_and_surplus_categories_share_an_output():
     unwanted = pl.concat(label(destinations(names(size, size)), f"of{size}") for size in range(1, 30))
     bounded = bound_categories(unwanted, least=5, known=["of2"])

@@ -7,7 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from proxywatch.base.frames import copied, per_value
-from proxywatch.lists.files import read_blocks
+from proxywatch.lists.files import Reading, expand
+from proxywatch.lists.finding import ListFile
+from proxywatch.lists.rules import NO_BLOCK
 from proxywatch.names.sites import brand, site_of
 
 # `category` is null for an ordinary destination.
@@ -35,13 +37,23 @@ def sample(destinations: pl.DataFrame, most: int, seed: int) -> pl.DataFrame:
     return copied(drawn.sort(pl.struct("host", "ip").hash(seed)).head(most))
 
 
-def sample_lists(paths: Iterable[Path], seed: int, ordinary: bool = False) -> pl.DataFrame:
+def sample_lists(lists: Iterable[ListFile | Path | str], seed: int, ordinary: bool = False) -> pl.DataFrame:
     """Reads lists of any length in bounded memory. A range counts as its first address."""
     samples: dict[str | None, pl.DataFrame] = {}
-    for block in (block for path in paths for block in read_blocks(path)):
-        category, most = (None, MOST_ORDINARY) if ordinary else (block.category, MOST_PER_CATEGORY)
-        entries = label(block.entries.with_columns(pl.col("ip").str.replace("/.*", "")), category)
-        samples[category] = sample(pl.concat([samples.get(category, entries.clear()), entries]), most, seed)
+    most = MOST_ORDINARY if ordinary else MOST_PER_CATEGORY
+    given = list(lists)
+    found = expand((one for one in given if not isinstance(one, ListFile)), allows=ordinary)
+    for file in (*(one for one in given if isinstance(one, ListFile)), *found):
+        reading, drawn, taken_back = Reading(file), LABELLED.to_frame(), []
+        for block in reading.blocks():
+            entries = label(block.entries.with_columns(pl.col("ip").str.replace("/.*", "")), None)
+            drawn = sample(pl.concat([drawn, entries]), most, seed)
+            taken_back.append(copied(block.rules.filter(pl.col("rule") & NO_BLOCK != 0).select("host")))
+        if reading.refused:
+            continue
+        category = None if ordinary else reading.category
+        drawn = label(drawn.join(pl.concat(taken_back), "host", "anti", maintain_order="left"), category)
+        samples[category] = sample(pl.concat([samples.get(category, drawn.clear()), drawn]), most, seed)
     return pl.concat([LABELLED.to_frame(), *samples.values()])
 
 
