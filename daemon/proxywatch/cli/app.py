@@ -21,6 +21,7 @@ _COMMANDS = {
     "train": ("train", "Learn from the site's logs, lists and decisions, and write the model."),
     "score": ("score", "Score destinations: 0.999 is higher than 999 in 1,000 ordinary ones."),
     "check": ("check", "Validate the config, and say what each source matches and how much of it parses."),
+    "lists": ("lists", "Accept a blocklist that has lost most of its entries."),
     "parse": ("parse", "Print the requests in logs as JSON Lines, in file order."),
 }
 

@@ -16,7 +16,6 @@ from rich.progress import Progress as Bars
 from proxywatch.base.errors import InputError
 from proxywatch.cli.options import ConfigOption, required_config
 from proxywatch.config.schema import Thresholds
-from proxywatch.lists.files import expand
 from proxywatch.models.model import Model
 from proxywatch.models.network.dotless import EPOCHS, Descent
 from proxywatch.models.training.from_lists import Trained, train_from_lists
@@ -74,7 +73,7 @@ def train(
         raise InputError(
             "to train from lists, give --unwanted, --ordinary and --out, and no log; repeat a flag for more"
         )
-    bad, good = sample_lists(expand(unwanted), seed), sample_lists(expand(ordinary), seed, ordinary=True)
+    bad, good = sample_lists(unwanted, seed), sample_lists(ordinary, seed, ordinary=True)
     with _progress() as progress:
         trained = train_from_lists(bad, good, TrainingOptions(seed, dotless, progress=progress), datetime.now(UTC))
     trained.model.save(out)

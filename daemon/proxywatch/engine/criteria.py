@@ -25,7 +25,7 @@ class Criteria:
     def load(cls, config: Config) -> Self:
         return cls(
             config,
-            Lists.load(config.blocklists, config.allowlists),
+            Lists.for_config(config, save=True),
             Model.for_path(config.model_path),
             read_decisions(config.state_dir),
         )

@@ -13,7 +13,8 @@ from proxywatch.base.threads import in_background
 from proxywatch.base.times import DAY
 from proxywatch.base.words import as_confidence, as_score, counted
 from proxywatch.config.schema import Config, Thresholds
-from proxywatch.lists.files import Listing, listings_of
+from proxywatch.lists.files import Listing, expand, listings_of
+from proxywatch.lists.loading import blocklists_in_force
 from proxywatch.models.model import Model
 from proxywatch.names.addresses import is_address
 from proxywatch.names.coverage import covers
@@ -79,14 +80,14 @@ class DestinationFacts:
 
 def gather_facts(config: Config, name: str) -> DestinationFacts:
     # Searching a long list takes as long as searching a large state, so they are done side by side.
-    blocklisted = in_background(lambda: list(listings_of(name, config.blocklists)))
+    blocklisted = in_background(lambda: list(listings_of(name, blocklists_in_force(config))))
     model = Model.for_path(config.model_path)
     host, ip = (None, name) if is_address(name) else (name, None)
     destination = pl.DataFrame({"host": [host], "ip": [ip]}, {"host": pl.String, "ip": pl.String})
     facts = DestinationFacts(
         name,
         site_or_address(name),
-        list(listings_of(name, config.allowlists)),
+        list(listings_of(name, expand(config.allowlists, allows=True))),
         [decision for decision in read_decisions(config.state_dir) if covers(decision.target, name)],
         model.score_destinations(destination)["bpn"][0],
         model.name_reasons(destination)[0],
