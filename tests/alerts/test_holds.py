@@ -80,12 +80,13 @@ def test_history_is_counted_and_a_metric_counts_each_rule(school):
 
 
 def test_help_site_on_a_list_by_mistake_is_counted_against_nobody(tmp_path):
-    office = Office(tmp_path, help_sites=["counsellor.example"])
+    office = Office(tmp_path, help_sites=["https://Counsellor.example/"])
     office.blocklist("adult", "brook.org.uk", "counsellor.example")
     office.replay(tmg(0, host, user="asha") for host in ("www.brook.org.uk", "chat.counsellor.example"))
     told = " ".join(office.ask("explain", "brook.org.uk").split())
     assert (office.alerts(), office.held()) == ([], {"help_site": 2})
     assert HOLDS["help_site"].words in told
+    assert "the adult list covers the help site brook.org.uk; it raises no alert" in office.ask("check")
     assert not re.search(r"asha|10\.0\.0\.7", told)
 
 

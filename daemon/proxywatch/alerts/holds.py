@@ -12,6 +12,7 @@ from proxywatch.alerts.deduplicator import Deduplicator
 from proxywatch.alerts.hit import Chosen, Hit, Waiting
 from proxywatch.base.times import DAY, FOREVER
 from proxywatch.lists.kinds import GRAVE_KINDS
+from proxywatch.models.detectors.features import may_send_data
 from proxywatch.names.sites import site_or_address
 from proxywatch.names.world import HELP
 from proxywatch.visits.pages import HINDSIGHT, PageOrPart
@@ -40,6 +41,13 @@ HOLDS = {
     "rejected": Hold("it had been rejected as a proposal", _by_model & pl.col("rejected")),
     "known_host": Hold("a known host had only moved to another address", _by_model & ~pl.col("is_new_host")),
     "wide_use": Hold("its site is in wide use here, and the models don't alert on such a site", _own & pl.col("wide")),
+    "established": Hold(
+        "it is established in the world, and the models don't alert on such a site", _own & pl.col("familiar")
+    ),
+    "nothing_sent": Hold(
+        "its first request was odd, but showed no sign of sending data",
+        _by_model & ~pl.col("by_bpn") & ~may_send_data(),
+    ),
     "flagged_before": Hold(
         "it is new again only because its first alert has expired", _own & pl.col("flagged_long_ago")
     ),

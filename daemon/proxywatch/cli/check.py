@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
+import polars as pl
+
 from proxywatch.base.errors import InputError
 from proxywatch.base.times import in_words
 from proxywatch.base.words import printable
@@ -13,6 +15,7 @@ from proxywatch.engine.criteria import Criteria
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
 from proxywatch.names.clients import ClientSet
+from proxywatch.names.help import HelpSites
 from proxywatch.review.forecast import forecast
 from proxywatch.review.survey import survey
 
@@ -56,6 +59,13 @@ def _lists(load: Callable[[], Lists], settings: Config) -> Iterator[str]:
         yield from (
             f"  warning: {key}: no blocklist has the category {name}" for name in categories if name not in known
         )
+    help_sites = pl.Series(sorted(HelpSites(settings.help_sites).names))
+    for site, (entry, category, kind, _) in zip(help_sites, lists.match(help_sites).iter_rows(), strict=True):
+        if entry:
+            effect = (
+                "its visitors are named, as it may have been broken into" if kind == "threat" else "it raises no alert"
+            )
+            yield f"  warning: the {category} list covers the help site {site}; {effect}. The proxy should allow it"
     if not any(file.entries for file in lists.files if file.role == "blocklist"):
         yield "  warning: nothing is blocklisted, so only the models and the proxy's own denials open windows"
     if failures:

@@ -20,6 +20,7 @@ from proxywatch.config.values import (
     Location,
     Section,
     Share,
+    Site,
     as_list,
     between,
 )
@@ -100,7 +101,7 @@ class Config(Serving):
     model: Location | None = None
     blocklists: Annotated[list[Blocklist], BeforeValidator(as_list)] = []
     allowlists: Annotated[list[Location], BeforeValidator(as_list)] = []
-    help_sites: Annotated[list[Label], BeforeValidator(as_list)] = []
+    help_sites: Annotated[list[Site], BeforeValidator(as_list)] = []
     categories: dict[Category, Kind] = {}
     groups: dict[Label, Group] = {}
     ignore_clients: Clients = []

@@ -73,6 +73,15 @@ def _client(text: str) -> str:
     return entry
 
 
+def _site(text: str) -> str:
+    from proxywatch.names.hosts import canonical_host  # it loads polars, which most commands do without
+
+    name = text.strip().lower().removeprefix("https://").removeprefix("http://").removeprefix("*").strip("./")
+    if not (host := canonical_host(name)):
+        raise ValueError("expected the name of a site or a host, such as counsellor.school.example")
+    return host
+
+
 def _label(text: str) -> str:
     if not text.strip() or not text.isprintable():
         raise ValueError("expected a name")
@@ -87,6 +96,7 @@ Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Location = Annotated[Path, AfterValidator(_beside_config)]
 Clients = Annotated[list[Annotated[str, AfterValidator(_client)]], BeforeValidator(as_list)]
 Label = Annotated[str, AfterValidator(_label)]
+Site = Annotated[str, AfterValidator(_site)]
 Category = Annotated[Label, AfterValidator(str.casefold)]
 # Of a category, the gravest first.
 Kind = Literal["threat", "safeguarding", "policy", "adverts"]

@@ -40,7 +40,7 @@ def resemblance(sites: pl.Series, led_from: pl.Series, lists: Lists, model: Mode
 
     `like_listed` and `like_trigger` are logits, and `category` is the one that fits both the name and the trigger best.
     """
-    listed = {file.category for file in lists.files if file.role == "blocklist"}
+    listed = {name for file in lists.files if file.role == "blocklist" for name in file.names}
     # The starter knows more names, and the local model knows these lists. Their mean beats either.
     readings = [_read(one, sites, led_from, listed) for one in (model, shared_starter())]
     local, scores = readings[0], model.score_names(sites)

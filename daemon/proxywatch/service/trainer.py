@@ -1,6 +1,7 @@
 """`train` without the command line: reads what a config names, trains, and writes the model unless it is worse."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from proxywatch.models.training.local import TrainingResult, train_local
 from proxywatch.models.training.options import TrainingOptions
 from proxywatch.models.training.traffic import summarise_traffic
 from proxywatch.names.clients import ClientSet
+from proxywatch.service.habits import Habits
 from proxywatch.store.decisions import approvals, read_decisions
 from proxywatch.tail.finished import read_finished
 
@@ -57,13 +59,15 @@ def train(
     listed = sample_lists(blocklists_in_force(config), options.seed)
     verdicts = _verdicts(config.state_dir)
     batches = _read(config, logs, warnings, options.progress("logs"))
-    traffic = summarise_traffic(batches, options.seed)
+    habits = Habits(lists)
+    traffic = summarise_traffic(habits.watching(batches), options.seed)
     try:
         examples = gather_examples(traffic, listed, lists, verdicts)
         result = train_local(examples, starter, current, options, datetime.now(UTC))
     except InputError as error:
         raise InputError("\n".join([str(error), *warnings])) from None
 
+    result = replace(result, model=replace(result.model, machines=habits.detectors(options.seed) or current.machines))
     written = force or current.trained_at is None or not result.clearly_worse
     if written:
         result.model.save(path)

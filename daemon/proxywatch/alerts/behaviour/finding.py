@@ -105,10 +105,15 @@ class Finding:
     def _sites(self, sign: Sign) -> list[str]:
         """The most called first."""
         ids = self.summary.calls["destination"][sign.places].tolist()
-        return [site for site, _ in Counter(self.destinations[one].site for one in ids).most_common()]
+        counts = Counter(self.destinations[one].site for one in ids).most_common()
+        # A stray visit may fall on the beat of one site.
+        is_one = sign.name == "beat" and counts[0][1] >= 0.9 * len(ids)
+        return [site for site, _ in counts[: 1 if is_one else None]]
 
     def _clauses(self, sign: Sign) -> Iterator[str]:
         calls, sites = self.summary.calls[sign.places], self._sites(sign)
+        named = set(sites)
+        calls = calls[[self.destinations[one].site in named for one in calls["destination"].tolist()]]
         span = in_words(int(calls["start"].max() - calls["start"].min()) / SECOND)
         where = some_of(sites, _NAMED)
         if sign.name == "beat":

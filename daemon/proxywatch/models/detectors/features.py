@@ -19,6 +19,24 @@ _SENDING = ["POST", "PUT", "PATCH"]
 _EVERYDAY = ["GET", "HEAD", "OPTIONS", "CONNECT", *_SENDING]
 _SLOPE_PAST_KNEE = 0.3
 
+# A tunnel to a name is a browser's whole stay there, with its forms and attachments.
+_LEAST_UPLOAD, _LEAST_IN_NAMED_TUNNEL, _TIMES_REPLY = 30_000, 2_000_000, 10
+# The web, DNS over TLS, mail, the relays of video calls, and push services.
+_SERVICE_PORTS = [
+    80,
+    443,
+    853,
+    465,
+    587,
+    993,
+    995,
+    *range(3478, 3482),
+    5349,
+    *range(8801, 8811),
+    *range(19_302, 19_310),
+]
+_SERVICE_PORTS += [5222, 5223, 5228, 5229, 5230]
+
 
 class Amount(NamedTuple):
     """A quantity, measured by its logarithm, in standard deviations of the local requests."""
@@ -84,12 +102,8 @@ _METHOD, _HOST = pl.col("method"), pl.col("host")
 _DURATION, _DOWNLOADED = pl.col("duration_ms"), pl.col("downloaded")
 
 # Time that the reply is too small to explain. A POST should end within a second, and one more for each 10 kB of reply.
-# Any tunnel may idle, so only its first 10 s count, and only without a name: browsers open named ones just in case.
-_UNEXPLAINED_TIME = (
-    pl.when(_METHOD.is_in(_SENDING))
-    .then(_DURATION / (SECOND + _DOWNLOADED / 10))
-    .otherwise((pl.col("tunnel") & _HOST.is_null()) * _DURATION.clip(upper_bound=10_000) / (900 + 3.0 * _DOWNLOADED))
-)
+# A tunnel may idle for hours, so its time says nothing.
+_UNEXPLAINED_TIME = _METHOD.is_in(_SENDING) * _DURATION / (SECOND + _DOWNLOADED / 10)
 
 # A b-detector spans three neighbours, so features that explain each other stand together.
 FEATURES: dict[str, Amount | Trait | Hint] = {
@@ -108,6 +122,15 @@ FEATURES: dict[str, Amount | Trait | Hint] = {
     "name_digits": Amount(_HOST.str.count_matches("[0-9]"), 0.1, "a name with", "{:.0f} digits".format),
 }
 _AS_NUMBERS = {name: feature.value.cast(pl.Float64).alias(name) for name, feature in FEATURES.items()}
+
+
+def may_send_data() -> pl.Expr:
+    """Over requests. Without this, what is odd is mostly a call, a push service or a tunnel that was given up."""
+    uploaded, is_named_tunnel = pl.col("uploaded"), pl.col("tunnel") & _HOST.is_not_null()
+    least = pl.when(is_named_tunnel).then(_LEAST_IN_NAMED_TUNNEL).otherwise(_LEAST_UPLOAD)
+    is_upload = (uploaded >= least) & (uploaded >= _TIMES_REPLY * _DOWNLOADED.fill_null(0))
+    by_odd_way = _HOST.is_null() & ~pl.col("port").is_in(_SERVICE_PORTS)
+    return is_upload.fill_null(uploaded.is_null() & (by_odd_way | (_UNEXPLAINED_TIME > 1))).fill_null(False)
 
 
 def measure(requests: pl.DataFrame, names: list[str], usual_ports: list[int]) -> Values:
