@@ -8,9 +8,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from proxywatch.config.schema import Source
 from proxywatch.logs.dialects import isa_fields
 from proxywatch.logs.options import LogOptions
 from proxywatch.logs.parse import parse
+from proxywatch.names.clients import ClientSet
+from proxywatch.review.survey import survey
 
 SHARED_LOGS = Path(__file__).parents[3] / "shared" / "logs"
 needs_shared_logs = pytest.mark.skipif(not SHARED_LOGS.is_dir(), reason="the real logs in ../shared/logs are absent")
@@ -125,6 +128,13 @@ def through_syslog(text, prefix="Sep  8 07:01:41 proxy1 squid[812]: "):
 
 def parsed(text, **options):
     return parse(text if isinstance(text, bytes) else text.encode(), "", LogOptions(**options))
+
+
+def notes_on(folder, text, **options):
+    """Returns what `check` says of a log."""
+    (folder / "access.log").write_text(text)
+    source = Source.model_validate({"path": folder / "access.log", **options}, context={"folder": folder})
+    return "\n".join(survey(source, ClientSet([])))
 
 
 def request(text, **options):

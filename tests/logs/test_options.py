@@ -20,7 +20,7 @@ from proxywatch.logs.options import LogOptions
         ({"logformat": "%ts %ru"}, "the client"),
         ({"logformat": "%ts %>a %ru %"}, "position 13"),
         ({"logformat": "%{%H:%M}tl %>a %ru"}, "its year"),
-        ({"logformat": "%{%c}tl %>a %ru"}, "not %c"),
+        ({"logformat": "%{%F %T %U}tl %>a %ru"}, "not %U"),
         ({"format": "w3c", "logformat": "%ts %>a %ru"}, "goes with format squid"),
         ({"format": "squid", "fields": "c-ip date time cs-uri"}, "describes a W3C log"),
         ({"proxy_addresses": ["proxy.example"]}, "an address or a range"),

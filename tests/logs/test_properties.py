@@ -1,5 +1,6 @@
 import ipaddress
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -67,6 +68,8 @@ def assert_parses_back(text, written, more_columns):
 @given(st.lists(visits, min_size=1, max_size=5), st.sampled_from([str, through_syslog]))
 def test_requests_written_in_a_dialect_parse_back_equal(dialect, written, carry):
     write, columns = DIALECTS[dialect]
+    if dialect == "squid":  # a name with spaces is kept whole only after a URL that has plainly ended
+        written = [replace(visit, path="/secret.html") if " " in (visit.user or "") else visit for visit in written]
     assert_parses_back(carry("".join(map(write, written))), written, columns)
 
 
@@ -150,7 +153,6 @@ def test_no_bytes_crash_the_parser_or_leave_junk(start, data, timezone):
     assert found.select(pl.col("client", "time", "outcome", "tunnel").null_count()).row(0) == (0, 0, 0, 0)
     for row in found.to_dicts():
         assert all(value.isprintable() for value in row.values() if isinstance(value, str))
-        assert all(
-            re.fullmatch(r"[a-z0-9_.:-]{1,253}", row[name] or "-") for name in ("client", "host", "referer_host")
-        )
+        names = [row["host"], row["referer_host"], None if row["client"] == f"user:{row['user']}" else row["client"]]
+        assert all(re.fullmatch(r"[a-z0-9_.:-]{1,253}", name or "-") for name in names)
         assert row["ip"] is None or str(ipaddress.ip_address(row["ip"])) == row["ip"]

@@ -16,13 +16,17 @@ CLIENT_FIELDS = ("client", "user", "agent")
 def read_clients(fields: pl.DataFrame, dialect: Dialect, _options: LogOptions) -> pl.DataFrame:
     client = per_value(fields["client"], _read_client, pl.String)
     user = per_value(fields["user"], lambda text: read_label(dialect.read_user(text) or ""), pl.String)
+    no_address = (fields["client"] == "-").fill_null(False)
+    # A filter may know the user and not the address. Each such user is then a client of their own.
+    stand_in = per_value(user, lambda name: canonical_address(name) or f"user:{name}", pl.String)
+    client = stand_in.zip_with(no_address, client)
     return pl.DataFrame(
         {
             "client": client,
             "user": user,
             "browser": per_value(fields["agent"], is_browser, pl.Boolean),
             "anonymous": user.is_null(),
-            "no_client": fields["client"] == "-",
+            "no_client": no_address & user.is_null(),
             "bad_client": client.is_null(),
         }
     )

@@ -26,6 +26,7 @@ _YEARS_1_TO_9999_MS = (-62_135_596_800_000, 253_402_300_799_999)
 _CHECKED = [
     ~pl.col("time").to_physical().is_between(*_YEARS_1_TO_9999_MS).fill_null(False).alias("bad_time"),
     pl.any_horizontal(is_junk(pl.col(f"{name}_written"), pl.col(name)) for name in _LIMITS).alias("bad_amount"),
+    (pl.col("downloaded") == 0).alias("empty"),
     *(pl.when(pl.col(name).is_between(0, limit)).then(name) for name, limit in _LIMITS.items()),
 ]
 

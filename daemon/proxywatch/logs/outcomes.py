@@ -43,8 +43,9 @@ def content(url: pl.Expr, by_type: pl.Expr, may_be_page: pl.Expr) -> pl.Expr:
 
 OUTCOME_FIELDS = (
     *("method", "protocol", "status", "action", "result", "hierarchy", "service", "mime", "proxy_category"),
+    *("bump_mode", "error"),
     # What the rest of the line has shown.
-    *("anonymous", "url_is_tunnel", "diverted", "has_host", "no_client"),
+    *("anonymous", "url_is_tunnel", "diverted", "has_host", "has_name", "no_client", "empty"),
     *("bad_time", "bad_client", "bad_amount", "bad_port", "bad_host"),
 )
 
@@ -57,12 +58,13 @@ def read_outcomes(fields: pl.DataFrame, dialect: Dialect, options: LogOptions) -
         per_value(fields["proxy_category"], read_label, pl.String),
         status,
         by_type=per_value(fields["mime"], content_of_type, Content),
+        no_method=column("method").eq_missing("-"),
         bad_number=column("bad_amount") | column("bad_port") | is_junk(column("status"), status),
     )
     is_ssl = column("protocol").str.to_lowercase() == "ssl-tunnel"
-    found = found.with_columns_seq(
+    is_tunnel = is_ssl | column("url_is_tunnel") | (column("method") == "CONNECT")
+    found = found.with_columns_seq(tunnel=is_tunnel.fill_null(False)).with_columns_seq(
         outcome=pl.when("diverted").then(pl.lit("denied", Outcome)).otherwise(dialect.outcome(options)),
-        tunnel=(is_ssl | column("url_is_tunnel") | (column("method") == "CONNECT")).fill_null(False),
         routine=dialect.routine.fill_null(False) | column("no_client") | (~column("has_host") & dialect.needs_host),
     )
     served = (column("outcome") == "allowed") & (column("status") < 300).fill_null(True)

@@ -6,12 +6,11 @@ a change of `logformat` and the result never depends on where a batch ends.
 
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from proxywatch.base.frames import where
 from proxywatch.logs.dialects import isa, isa_fields, isa_native, squid, w3c
-from proxywatch.logs.dialects.dialect import Dialect
+from proxywatch.logs.dialects.dialect import Dialect, without_lines
 from proxywatch.logs.dialects.w3c import by_header, read_headers
 from proxywatch.logs.lines import split_lines
 from proxywatch.logs.normalize import normalize
@@ -19,14 +18,14 @@ from proxywatch.logs.options import LogOptions
 from proxywatch.logs.parsed import REJECTED, Parsed, Parser, ParserState, Setting
 from proxywatch.logs.request import REQUEST
 
-_SQUID = (squid.NATIVE, squid.COMBINED, squid.COMMON)
+_SQUID = (squid.RECOMMENDED, squid.NATIVE, squid.OPNSENSE, squid.COMBINED, squid.COMMON, squid.APPENDED)
 _DIALECTS = {
     "auto": (*_SQUID, isa_native.NATIVE, *w3c.HEADERLESS),
     "w3c": w3c.HEADERLESS,
     "isa-native": (isa_native.NATIVE,),
     "squid": _SQUID,
     "common": (squid.COMMON,),
-    "combined": (squid.COMBINED,),
+    "combined": (squid.OPNSENSE, squid.COMBINED),
 }
 
 _NO_REQUESTS = REQUEST.to_frame()
@@ -42,18 +41,18 @@ _SYMPTOMS = {
 def parse(data: bytes | memoryview, context: str, options: LogOptions) -> Parsed:
     """Parses whole lines. `context` is "" at the start of a file, and then that of the result before."""
     before = ParserState.from_context(context)
-    lines, settings = read_headers(split_lines(data), before, options)
+    lines, settings = read_headers(lines_of(data, options), before, options)
     results, rejections = [], [_NONE_REJECTED]
     if lines["fault"].count():
         rejections.append(lines.filter("counted").select("line", reason=pl.col("fault").cast(pl.String)).drop_nulls())
-    for header, rest in by_header(lines, settings, before):
-        dialects, reason = _candidates(header, options)
-        for dialect in dialects:
+    for header, shared, rest in by_header(lines, settings, before):
+        dialects, reason = _candidates(header, before, options)
+        for dialect in (shared,) if shared else dialects:
             found = dialect.cut(rest)
             if found.height:
                 results.append(normalize(found, dialect, options))
-                settings += [Setting(line, "format", dialect.name) for line in _starts_of_runs(found["line"])]
-                rest = _without(rest, found)
+                settings = [*settings, Setting.same("format", found["line"].to_numpy(), dialect.name)]
+                rest = without_lines(rest, found)
             if rest.is_empty():
                 break
         else:
@@ -64,7 +63,7 @@ def parse(data: bytes | memoryview, context: str, options: LogOptions) -> Parsed
         if result["reason"].count():
             rejections.append(result.select("line", pl.col("reason").cast(pl.String)).drop_nulls())
         requests = where(result[REQUEST.names()], result["accepted"])
-    return Parsed(requests, _in_order(rejections), before, lines["counted"], sorted(settings))
+    return Parsed(requests, _in_order(rejections), before, lines["counted"], settings)
 
 
 def parser_for(options: LogOptions) -> Parser:
@@ -72,17 +71,15 @@ def parser_for(options: LogOptions) -> Parser:
 
 
 def dialect_in_force(parsed: Parsed, options: LogOptions) -> Dialect | None:
-    dialects, _ = _candidates(parsed.state.header, options)
+    dialects, _ = _candidates(parsed.state.header, parsed.state, options)
     return next((dialect for dialect in dialects if dialect.name == parsed.format), None)
 
 
-def _starts_of_runs(lines: pl.Series) -> list[int]:
-    numbers = lines.to_numpy().astype(np.int64)
-    starts: list[int] = numbers[np.diff(numbers, prepend=-2) != 1].tolist()
-    return starts
+def lines_of(data: bytes | memoryview, options: LogOptions) -> pl.DataFrame:
+    return split_lines(data, squid.whole_line(options.logformat) if options.logformat else None)
 
 
-def _candidates(header: str | None, options: LogOptions) -> tuple[tuple[Dialect, ...], pl.Expr]:
+def _candidates(header: str | None, state: ParserState, options: LogOptions) -> tuple[tuple[Dialect, ...], pl.Expr]:
     """Returns the dialects to try, in order, and the reason to give for a line that is in none of them."""
     if options.logformat:
         return (squid.custom(options.logformat),), pl.lit("other_format")
@@ -91,7 +88,8 @@ def _candidates(header: str | None, options: LogOptions) -> tuple[tuple[Dialect,
             return _DIALECTS[options.format], pl.lit("other_format")
         has_tabs = pl.col("text").str.contains(r"\t.*\t.*\t")
         otherwise = "unrecognised" if options.format == "auto" else "other_format"
-        return _DIALECTS[options.format], pl.when(has_tabs).then(pl.lit("no_header")).otherwise(pl.lit(otherwise))
+        dialects = (*_DIALECTS[options.format], *w3c.borrowed(state.borrowed or ""))
+        return dialects, pl.when(has_tabs).then(pl.lit("no_header")).otherwise(pl.lit(otherwise))
     names = options.fields if header is None else isa_fields.split_names(header)
     if isa_fields.is_firewall(names):
         return (), pl.lit("not_web")
@@ -103,12 +101,6 @@ def _candidates(header: str | None, options: LogOptions) -> tuple[tuple[Dialect,
 def _diagnose(otherwise: pl.Expr) -> pl.Expr:
     symptoms = (pl.when(pl.col("text").str.contains(sign)).then(pl.lit(reason)) for reason, sign in _SYMPTOMS.items())
     return pl.coalesce(*symptoms, otherwise)
-
-
-def _without(lines: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
-    return (
-        lines.clear() if taken.height == lines.height else lines.filter(~lines["line"].is_in(taken["line"].implode()))
-    )
 
 
 def _in_order(frames: list[pl.DataFrame]) -> pl.DataFrame:

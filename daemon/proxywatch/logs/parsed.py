@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from proxywatch.logs.rejections import EXPLANATIONS
 
@@ -20,6 +22,7 @@ class ParserState(NamedTuple):
     log_date: str | None = None  # from the last #Date line
     skipped: str | None = None  # why the file is left alone, if it is no web log
     started: bool = False  # whether any line has been counted
+    borrowed: str | None = None  # the headers of sibling files, one a line, once they have been sought
 
     @classmethod
     def from_context(cls, context: str) -> Self:
@@ -30,11 +33,22 @@ class ParserState(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """A line sets one field of the state."""
+    """Some lines, in order, each set one field of the state."""
 
-    line: int
     field: str
-    value: str
+    lines: NDArray[np.uint32]
+    values: pl.Series
+
+    @classmethod
+    def same(cls, field: str, lines: NDArray[np.uint32], value: str) -> "Setting":
+        return cls(field, lines, pl.Series([value]).new_from_index(0, len(lines)))
+
+    def split(self, line_count: int) -> tuple["Setting", "Setting"]:
+        cut = int(self.lines.searchsorted(line_count))
+        return (
+            Setting(self.field, self.lines[:cut], self.values[:cut]),
+            Setting(self.field, self.lines[cut:] - np.uint32(line_count), self.values[cut:]),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +57,7 @@ class Parsed:
     rejected: pl.DataFrame
     _before: ParserState
     _counted: pl.Series  # for each physical line
-    _settings: list[Setting]  # in the order of their lines
+    _settings: list[Setting]
 
     @property
     def lines(self) -> int:
@@ -69,7 +83,8 @@ class Parsed:
 
     @cached_property
     def state(self) -> ParserState:
-        latest: dict[str, Any] = {setting.field: setting.value for setting in self._settings}
+        made = sorted((each for each in self._settings if len(each.lines)), key=lambda each: int(each.lines[-1]))
+        latest: dict[str, Any] = {setting.field: setting.values[-1] for setting in made}
         return self._before._replace(**latest, started=self._before.started or self.lines > 0)
 
     def rejections(self) -> list[tuple[str, int, int]]:
@@ -85,8 +100,8 @@ class Parsed:
             return frame.head(cut), frame.slice(cut).with_columns(pl.col("line") - line_count)
 
         requests, rejected = halves(self.requests), halves(self.rejected)
-        earlier = [setting for setting in self._settings if setting.line < line_count]
-        later = [setting._replace(line=setting.line - line_count) for setting in self._settings[len(earlier) :]]
+        settings = [setting.split(line_count) for setting in self._settings]
+        earlier, later = [pair[0] for pair in settings], [pair[1] for pair in settings]
         first = Parsed(requests[0], rejected[0], self._before, self._counted.head(line_count), earlier)
         return first, Parsed(requests[1], rejected[1], first.state, self._counted.slice(line_count), later)
 

@@ -1,6 +1,7 @@
 """Answers "why does it see nothing?" for one source, from a sample of its newest files."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,9 +14,9 @@ from proxywatch.base.globs import find_files, fixed_folder
 from proxywatch.base.words import counted
 from proxywatch.config.schema import Source
 from proxywatch.lists.groups import without_clients
-from proxywatch.logs.advice import advise
+from proxywatch.logs.advice import advise, count_signs
 from proxywatch.logs.dialects.dialect import Dialect
-from proxywatch.logs.parse import dialect_in_force, parser_for
+from proxywatch.logs.parse import dialect_in_force, lines_of, parser_for
 from proxywatch.logs.parsed import FileStats
 from proxywatch.names.clients import ClientSet
 from proxywatch.tail.finished import read_finished
@@ -32,6 +33,7 @@ class _Sample:
     stats: FileStats = field(default_factory=FileStats)
     requests: list[pl.DataFrame] = field(default_factory=list)
     dialect: Dialect | None = None
+    signs: Counter[str | int] = field(default_factory=Counter)
     is_partial: bool = False
 
 
@@ -83,6 +85,8 @@ def _sample(path: Path, source: Source) -> _Sample:
         sample.stats.add(chunk.parsed)
         sample.requests.append(chunk.parsed.requests)
         sample.dialect = dialect_in_force(chunk.parsed, source)
+        if sample.dialect and sample.dialect.logformat:
+            sample.signs += count_signs(lines_of(chunk.raw[: chunk.length], source), sample.dialect)
         sample.is_partial = chunk.more
         if sample.stats.skipped or chunk.offset + chunk.length > SAMPLE_BYTES - _CHUNK_BYTES // 2:
             break
@@ -117,8 +121,12 @@ def _summarise(samples: list[_Sample], source: Source, ignored: ClientSet) -> It
     if parsed * 2 < lines:
         yield "  warning: most lines are rejected"
     if routine := parsed - requests.height:
-        yield f"  {routine} lines are no client's request (cache refreshes, inbound traffic, errors without a host)"
+        yield f"  {routine} lines are no client's request (TLS handshakes, inbound traffic, errors without a host)"
     if left_out := requests.height - without_clients(ignored, requests).height:
         yield f"  ignore_clients leaves out {left_out} of the {requests.height} requests"
-    if dialect := next((sample.dialect for sample in samples if sample.stats.requests), None):
-        yield from (f"  note: {advice}" for advice in advise(requests, dialect, source))
+    if dialect := next((sample.dialect for sample in samples if sample.stats.parsed), None):
+        # Files from before the format was mended have nothing more to say.
+        signs = sum((sample.signs for sample in samples if sample.dialect is dialect), Counter[str | int]())
+        for advice in advise(requests, signs, dialect, source):
+            note, *quoted = advice.split("\n")
+            yield from (f"  note: {note}", *(f"    {line}" for line in quoted))

@@ -63,7 +63,7 @@ def test_destination_is_the_origin_and_never_a_proxy(changes, destination):
     assert (found["host"], found["ip"], found["port"]) == destination
 
 
-@pytest.mark.parametrize("changes", [{"c_ip": "-"}, {"s_svcname": "W3ReverseProxy"}])
+@pytest.mark.parametrize("changes", [{"c_ip": "-", "cs_username": "anonymous"}, {"s_svcname": "W3ReverseProxy"}])
 def test_traffic_that_is_no_browsing_is_counted_but_not_rejected(changes):
     result = parsed(header() + w3c(**changes))
     assert (result.lines, result.requests.height, result.rejected.height) == (1, 0, 0)

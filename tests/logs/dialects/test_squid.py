@@ -17,8 +17,14 @@ from tests.logs.samples import RECORD, Visit, combined, common, parsed, request,
         ("TCP_MISS/401", None, "allowed"),
         ("TCP_MISS_ABORTED/000", None, "failed"),
         ("TCP_MISS/503", "NONE/-", "failed"),
-        ("TCP_MISS/503", None, "allowed"),
-        ("NONE_NONE/200", "HIER_NONE/-", "allowed"),
+        ("TCP_MISS/503", None, "failed"),
+        ("TCP_MISS/409", "HIER_NONE/-", "failed"),
+        ("TCP_MISS/403", "FIRSTUP_PARENT/10.0.0.2", "failed"),
+        ("TCP_MISS/407", "FIRSTUP_PARENT/10.0.0.2", "challenged"),
+        ("TCP_MISS/302", None, "allowed"),
+        ("NONE_NONE/200", "HIER_NONE/-", "denied"),
+        ("TAG_NONE/302", "HIER_NONE/-", "denied"),
+        ("TCP_DENIED_REPLY/403", None, "denied"),
     ],
 )
 def test_outcome_follows_result_status_and_hierarchy(result, peer, outcome):
@@ -78,11 +84,11 @@ def test_stated_format_refuses_the_others():
     assert parsed(squid() + common(), format="common").rejected.rows() == [(0, "other_format")]
 
 
-def test_redirect_is_a_denial_only_where_the_source_says_so():
+def test_redirect_is_a_denial_unless_the_source_names_other_redirects():
     line = squid(result="TCP_REDIRECT/302", peer="HIER_NONE/-")
     stated = ([], "TCP_REDIRECT", "tcp_redirect/302", "TCP_REDIRECT/301")
     outcomes = [request(line, denied_results=codes)["outcome"] for codes in stated]
-    assert outcomes == ["allowed", "denied", "denied", "allowed"]
+    assert outcomes == ["denied", "denied", "denied", "failed"]
 
 
 @pytest.mark.parametrize("address", ["10.0.0.9", "198.51.100.9"])
@@ -113,3 +119,91 @@ def test_logformat_without_a_hierarchy_code_trusts_the_servers_address():
         request("1788850901 10.0.0.1 http://a.example/ 203.0.113.5\n", logformat="%ts %>a %ru %<a")["ip"]
         == "203.0.113.5"
     )
+
+
+def tunnel(result, size, peer="HIER_NONE/-", to="a.example:443", more=""):
+    return f"1788850901.204 6 10.0.0.1 {result} {size} CONNECT {to} - {peer} - {more}\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        (tunnel("NONE_NONE/200", 0), "failed"),
+        (tunnel("TAG_NONE/200", 0, "HIER_DIRECT/203.0.113.9"), "failed"),
+        (tunnel("NONE/000", 0), "failed"),
+        (tunnel("NONE_NONE/200", 211), "denied"),
+        (tunnel("TCP_TUNNEL/500", 2173, "HIER_DIRECT/203.0.113.9"), "allowed"),
+        (tunnel("TCP_TUNNEL/503", 0, "HIER_DIRECT/203.0.113.9"), "failed"),
+        (tunnel("NONE_NONE/503", 3400, "HIER_DIRECT/203.0.113.9"), "failed"),
+        (tunnel("TCP_TUNNEL/403", 0, "FIRSTUP_PARENT/10.0.0.2"), "denied"),
+        (tunnel("TCP_TUNNEL/302", 0, "FIRSTUP_PARENT/10.0.0.2"), "denied"),
+        (tunnel("NONE_NONE/000", 0, to="203.0.113.9:443", more="a.example terminate"), "denied"),
+        (tunnel("NONE_NONE/000", 0, to="203.0.113.9:443", more='mode=terminate sni="a.example"'), "denied"),
+        (tunnel("NONE_NONE/000", 0, to="203.0.113.9:443", more="a.example peek"), "failed"),
+        (tunnel("NONE_NONE/500", 0, to="http:443", more="a.example splice"), "denied"),
+    ],
+)
+def test_tunnel_got_through_only_if_it_carried_bytes_of_the_site(line, outcome):
+    found = request(line)
+    assert (found["host"], found["outcome"]) == ("a.example", outcome)
+
+
+@pytest.mark.parametrize(
+    "line", [tunnel("NONE_NONE/000", 0, to="203.0.113.9:443"), tunnel("NONE_NONE/200", 0, more="a.example splice")]
+)
+def test_handshake_that_later_lines_will_explain_is_no_request(line):
+    result = parsed(line)
+    assert (result.lines, result.requests.height, result.rejected.height) == (1, 0, 0)
+
+
+def test_sni_of_a_tunnel_to_a_block_page_is_no_visit():
+    line = tunnel("TCP_TUNNEL/200", 900, "HIER_DIRECT/10.0.0.9", "10.0.0.9:443", "a.example splice")
+    assert request(line)["host"] is None
+    found = request(line, block_pages=["10.0.0.9"])
+    assert (found["host"], found["outcome"]) == ("a.example", "denied")
+
+
+def test_user_agent_cannot_pass_for_a_bump_mode():
+    assert request(squid().rstrip() + ' "x b.example terminate y"\n')["outcome"] == "allowed"
+
+
+@pytest.mark.parametrize(("sent_to", "outcome"), [("safe.a.example", "allowed"), ("blocked.school.example", "denied")])
+def test_rewrite_is_a_refusal_if_it_leaves_the_site(sent_to, outcome):
+    found = request(f"1788850901 10.0.0.1 www.a.example http://{sent_to}/\n", logformat="%ts %>a %>rd %ru")
+    assert (found["host"], found["outcome"]) == ("www.a.example", outcome)
+
+
+@pytest.mark.parametrize(("url", "host"), [("http://a.example/", "a.example"), ("/", "forged.example")])
+def test_host_header_serves_only_where_the_url_has_no_host(url, host):
+    found = request(f"1788850901 10.0.0.1 {url} forged.example:80\n", logformat="%ts %>a %ru %{Host}>h")
+    assert (found["host"], found["outcome"]) == (host, "allowed")
+
+
+@pytest.mark.parametrize(
+    ("logformat", "columns", "client"),
+    [
+        ("%{X-Forwarded-For}>h", "10.0.0.7, 10.0.0.2", "10.0.0.7"),
+        ("%>a %{X-Forwarded-For}>h", "127.0.0.1 10.0.0.7", "10.0.0.7"),
+        ("%>a %{X-Forwarded-For}>h", "10.0.0.8 10.0.0.7", "10.0.0.8"),
+        ("%>a %un", "- ines", "user:ines"),
+        ("%>a %un", "- 10.0.0.7", "10.0.0.7"),
+        ("%un", "ines", "user:ines"),
+    ],
+)
+def test_client_is_found_behind_a_filter(logformat, columns, client):
+    found = request(f"1788850901 {columns} http://a.example/\n", logformat=f"%ts {logformat} %ru")
+    assert found["client"] == client
+
+
+@pytest.mark.parametrize(
+    ("logformat", "line"),
+    [
+        ("%tl %{User-Agent}>h|%>a %ru", "08/Sep/2026:09:01:41 +0200 Mozilla/5.0 (X11)|10.0.0.1 http://a.example/"),
+        ("<%ts> %>a:%>p %ru", "<1788850901> 10.0.0.1:50123 http://a.example/"),
+        ("%ts|%ru|%-12>a|%5>p", "1788850901|http://a.example/a|b|10.0.0.1    |   80"),
+        ("%ts\\t%{User-Agent}>h\\t%>a\\t%ru", "1788850901\tMozilla/5.0 (X11)\t10.0.0.1\thttp://a.example/"),
+    ],
+)
+def test_separator_within_a_value_does_not_end_it(logformat, line):
+    found = request(f"{line}\n", logformat=logformat)
+    assert (found["time"], found["client"], found["host"]) == (RECORD.time, "10.0.0.1", "a.example")

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from proxywatch.base.frames import where
+from proxywatch.logs.dialects.logformat import LogFormat
 from proxywatch.logs.options import LogOptions
 from proxywatch.logs.request import Outcome
 
@@ -27,6 +29,13 @@ class Dialect:
     via_proxy: pl.Expr  # the server is another proxy
     # Whether a line whose URL names no host is routine, rather than a request that was broken off.
     needs_host: bool
+    logformat: LogFormat | None = None  # if it is one of Squid's
+
+
+def without_lines(lines: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
+    if taken.height == lines.height:
+        return lines.clear()
+    return where(lines, ~lines["line"].is_in(taken["line"].implode()))
 
 
 def read_label(text: str) -> str | None:
