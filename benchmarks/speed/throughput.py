@@ -1,6 +1,10 @@
 """Lines a second: against the peers, in each format, and as the work grows."""
 
+import bz2
 import gzip
+import json
+import lzma
+import re
 import shutil
 import time
 from collections import defaultdict
@@ -12,6 +16,7 @@ from statistics import median
 
 from benchmarks.campuses import PROXYWATCH, SHARED, campus, logs_of
 from benchmarks.speed.measure import WORK, daemon, forget, fresh_site, lines_read, show, timed
+from proxywatch.tail.compression import zstd
 
 _ROUNDS = 7
 _GOACCESS_FORMAT = r"%h\t%e\t%u\t%d\t%t\t%^\t%^\t%R\t%^\t%^\t%^\t%L\t%^\t%b\t%^\t%^\t%U\t%^\t%s\t%^"
@@ -96,9 +101,40 @@ def _rewritten(name: str, folder: Path, rewrite: Callable[[str], str]) -> list[P
     return logs_of(target)
 
 
-def _gzipped(log: Path) -> Path:
-    if not (packed := WORK / f"{log.name}.gz").exists():
-        packed.write_bytes(gzip.compress(log.read_bytes(), 6))
+def _as_recommended(line: str) -> str:
+    host = line.split()[6].split("//")[-1].split("/")[0].split(":")[0]
+    return f'{line.rstrip()} 412 "-" "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Firefox/128.0" {host} - - -\n'
+
+
+def _in_docker(line: str) -> str:
+    return json.dumps({"log": line, "stream": "stdout", "time": "2026-09-08T07:01:41.500000000Z"}) + "\n"
+
+
+def _in_the_journal(line: str) -> str:
+    return json.dumps({"_PID": "812", "_COMM": "squid", "MESSAGE": line.rstrip(), "PRIORITY": "6"}) + "\n"
+
+
+_SQUID_FORMS: dict[str, Callable[[str], str]] = {
+    "native, through syslog": "Sep  8 07:01:41 gate squid[8]: ".__add__,
+    "native, through Compose": "squid-1  | ".__add__,
+    "native, in Docker's JSON": _in_docker,
+    "native, in the journal's JSON": _in_the_journal,
+    "native, with SNI and bump mode": lambda line: f"{line.rstrip()} - none\n",
+    "recommended": _as_recommended,
+    "combined": _as_combined,
+    "on OPNsense": lambda line: _as_combined(line).replace(" - ", " - 02:00:5e:10:00:01 ", 1),
+}
+_PACKERS: dict[str, Callable[[bytes], bytes]] = {
+    "gzip": partial(gzip.compress, compresslevel=6),
+    "bzip2": bz2.compress,
+    "xz": partial(lzma.compress, preset=1),
+    "zstd": zstd.compress,
+}
+
+
+def _packed(compression: str, log: Path) -> Path:
+    if not (packed := WORK / f"{log.name}.{compression}").exists():
+        packed.write_bytes(_PACKERS[compression](log.read_bytes()))
     return packed
 
 
@@ -115,13 +151,12 @@ def _real_logs_repeated() -> list[Path]:
 def formats() -> None:
     tmg, squid = campus(), campus(format="squid")
     _replay("W3C", tmg, logs_of(tmg))
-    _replay("W3C, gzipped", tmg, list(map(_gzipped, logs_of(tmg))))
+    for compression in _PACKERS:
+        _replay(f"W3C, in {compression}", tmg, [_packed(compression, log) for log in logs_of(tmg)])
     _replay("ISA native", tmg, _rewritten("isa-native", tmg, _as_isa_native))
     _replay("Squid native", squid, logs_of(squid))
-    _replay(
-        "Squid native, through syslog", squid, _rewritten("syslog", squid, "Sep  8 07:01:41 gate squid[8]: ".__add__)
-    )
-    _replay("Squid combined", squid, _rewritten("combined", squid, _as_combined))
+    for form, rewrite in _SQUID_FORMS.items():
+        _replay(f"Squid {form}", squid, _rewritten("-".join(re.findall(r"\w+", form)), squid, rewrite))
     _replay("the real TMG logs", tmg, logs_of(SHARED / "logs/tmg2010"))
     _replay("the real TMG logs, 100 times over", tmg, _real_logs_repeated())
 

@@ -1,9 +1,16 @@
 import json
+import re
 
 import polars as pl
 import pytest
 
+from proxywatch.logs.options import LogOptions
+from proxywatch.logs.parse import parser_for
+from proxywatch.service.log import silence_logging
+from proxywatch.service.replay import replay
+from proxywatch.tail.finished import read_finished
 from tests.logs.samples import SHARED_LOGS, needs_shared_logs, parsed
+from tests.support.deployment import Deployment
 
 pytestmark = needs_shared_logs
 
@@ -33,15 +40,27 @@ def test_real_log_gives_its_known_counts(name, counts):
     assert "10.111.255.21" not in result.requests["ip"]
 
 
-def test_lines_that_broke_other_tools_give_the_right_values():
-    logs = sorted(SHARED_LOGS.glob("reported/*.log"))
+@pytest.mark.parametrize("folder", ["reported", "deployed"])
+def test_lines_that_broke_other_tools_give_the_right_values(folder):
+    logs = sorted(SHARED_LOGS.glob(f"{folder}/*.log*"))
     assert logs
     for log in logs:
-        expected = json.loads(log.with_suffix(".json").read_text())
-        result = parsed(log.read_bytes())
-        pairs = zip(result.requests.to_dicts(), expected, strict=True)
+        expected = json.loads(log.with_name(log.name.partition(".")[0] + ".json").read_text())
+        (chunk,) = read_finished(log, parser_for(LogOptions()))
+        pairs = zip(chunk.parsed.requests.to_dicts(), expected, strict=True)
         assert [{key: found[key] for key in wanted} for found, wanted in pairs] == expected, log.name
-        assert result.rejected.is_empty()
+        assert set(chunk.parsed.rejected["reason"]) <= {"not_web"}
+
+
+def test_under_ssl_bump_every_listed_site_alerts_and_only_those_served_got_through(tmp_path):
+    log = SHARED_LOGS / "squid/ssl-bump.log"
+    hosts = set(re.findall(r"[a-z0-9-]+\.example", log.read_text()))
+    school = Deployment(tmp_path, hosts)
+    silence_logging()
+    replay(school.config, [log])
+    assert set(school.told("host")) == hosts
+    high = {host for host, severity in school.told("host", "severity") if severity == "high"}
+    assert high == {"spliced.example", "bumped.example", "plain.example"}
 
 
 @pytest.mark.parametrize("name", ["IPPEXTD20061116.log", "ISALOG_20061027_FWS_000.w3c"])

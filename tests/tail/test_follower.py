@@ -450,7 +450,8 @@ def test_two_proxies_backlogs_are_interleaved_by_time(tmp_path, write):
     [
         (lambda: gzip.compress(b"\0" * (200 << 20), 6), "expands to over 500 times its size"),
         (lambda: b"\x1f\x8b" + b"not gzip at all" * 9, "damaged gzip"),
-        (lambda: b"\xfd7zXZ\0" + b"\1" * 99, "compressed with xz"),
+        (lambda: b"\xfd7zXZ\0" + b"\1" * 99, "damaged xz"),
+        (lambda: b"PK\3\4" + b"\1" * 99, "zip archive"),
     ],
 )
 def test_unusable_file_is_named_and_the_others_are_read(tmp_path, log, tail, write, data, problem):

@@ -21,7 +21,7 @@ _RFC_3339 = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
 def parse(
-    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Plain or gzipped.", readable=False)],
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Plain or compressed.", readable=False)],
     config: ConfigOption = None,
     log_format: Annotated[
         str | None, typer.Option("--format", help="auto, w3c, isa-native, squid, common or combined.")

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from hashlib import blake2b
 from typing import Any
 
-from proxywatch.tail.content import FileContent, GzipContent
+from proxywatch.tail.content import CompressedContent, FileContent
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
 
 MARK_BYTES = 2048
@@ -29,7 +29,7 @@ def digest(data: bytes) -> str:
 class Match(Enum):
     CONTINUES = auto()  # the file holds all that was read, and perhaps more
     SHORTER = auto()  # the file agrees as far as it goes
-    SAME = auto()  # the file is what was read, gzipped
+    SAME = auto()  # the file is what was read, compressed
     DIFFERS = auto()
 
 
@@ -44,6 +44,7 @@ class Bookmark:
     context: str = ""  # what the parser must remember, such as the #Fields in force
     mid_line: bool = False
     history_end: int = 0
+    packed: str = ""  # the digest of the end of a compressed file that has been read to its last line
 
     def advanced(self, lead: bytes, raw: bytes, length: int, context: str, mid_line: bool = False) -> "Bookmark":
         """Moves past `length` bytes of `raw`. `lead` is the bytes just before `raw`."""
@@ -64,7 +65,7 @@ class Bookmark:
 
     def match(self, content: FileContent) -> Match:
         for end, expected in self.marks:
-            if end > _CHEAP_TO_INFLATE and self._is_gzipped_as(content):
+            if end > _CHEAP_TO_INFLATE and self._is_compressed_as(content):
                 return Match.SAME
             found = bytes_before(content, end)
             if len(found) < min(end, MARK_BYTES):
@@ -73,8 +74,11 @@ class Bookmark:
                 return Match.DIFFERS
         return Match.CONTINUES
 
-    def _is_gzipped_as(self, content: FileContent) -> bool:
-        return isinstance(content, GzipContent) and content.declared_size() == self.offset % (1 << 32)
+    def _is_compressed_as(self, content: FileContent) -> bool:
+        """Spares unpacking every rotated log at every start."""
+        if not isinstance(content, CompressedContent):
+            return False
+        return content.declared_size() == self.offset % (1 << 32) or digest(content.packed_end()) == self.packed
 
 
 def bytes_before(content: FileContent, end: int) -> bytes:
@@ -89,7 +93,7 @@ def is_prefix(shorter: FileContent, whole: FileContent) -> bool:
 
 def read_opening(content: FileContent, final: int, finished: bool) -> str | Cut:
     """Returns the digest of a log's opening, or the cut that it got stuck at if there is no such line yet."""
-    offset, opening = 0, b""
+    offset, opening = 0, bytearray()
     while len(opening) < LEAST_READ:
         raw = content.read(offset, LEAST_READ)
         cut = cut_lines(raw + b"\n" if finished and raw else raw, OPENING_BYTES, False, final - offset)
@@ -98,9 +102,9 @@ def read_opening(content: FileContent, final: int, finished: bool) -> str | Cut:
         for line in bytes(cut.lines).split(b"\n")[:-1]:
             opening += line + b"\n"
             if not _HEADER.match(line):
-                return digest(opening[:OPENING_BYTES].rstrip())
+                return digest(bytes(opening[:OPENING_BYTES]).rstrip())
         offset += cut.length
-    return digest(opening[:OPENING_BYTES].rstrip())
+    return digest(bytes(opening[:OPENING_BYTES]).rstrip())
 
 
 class Bookmarks:

@@ -8,6 +8,7 @@ from proxywatch.logs.parsed import Parsed, Parser
 from proxywatch.tail.bookmarks import MARK_BYTES, Bookmark, bytes_before
 from proxywatch.tail.content import FileContent
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
+from proxywatch.tail.siblings import parse_with_siblings
 
 CHUNK_BYTES = 7 << 20  # a larger chunk is hardly faster, and parsing one takes several times its size in memory
 
@@ -40,7 +41,8 @@ class Chunk:
 
     def start_of_line(self, line: int) -> int:
         """Returns where a line starts within `raw`."""
-        return int(np.flatnonzero(np.frombuffer(self.raw, np.uint8) == ord("\n"))[line - 1]) + 1 if line else 0
+        used = np.frombuffer(self.raw, np.uint8)[: self.length]
+        return int(np.flatnonzero(used == ord("\n"))[line - 1]) + 1 if line else 0
 
     def split(self, line_count: int) -> tuple["Chunk", "Chunk"]:
         head, rest = self.parsed.split(line_count)
@@ -72,13 +74,13 @@ def read_chunk(
 
     cut = cut_lines(raw, wanted, bookmark.mid_line, final - bookmark.offset)
     if not cut.length and finished and content.complete and raw and not cut.at_hole:
-        last = parse(raw + b"\n", bookmark.context)
+        last = parse_with_siblings(parse, raw + b"\n", bookmark.context, content.path)
         if last.rejected.is_empty():
             return Chunk(last, bookmark, bookmark.advanced(lead, raw, len(raw), last.context, True), lead, raw, False)
     if not cut.length:
         return cut
 
-    parsed = parse(cut.lines, bookmark.context)
+    parsed = parse_with_siblings(parse, cut.lines, bookmark.context, content.path)
     goes_on = len(raw) == size or (finished and len(raw) > cut.length)
     more = raw.find(b"\n", cut.length) >= 0 or (goes_on and not raw.endswith(b"\0"))
     before = replace(bookmark, size=max(bookmark.size, content.size() if more else bookmark.offset + cut.length))

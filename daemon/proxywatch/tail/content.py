@@ -1,19 +1,24 @@
-"""An open log file, read by offset into its text whether or not it is gzipped."""
+"""An open log file, read by offset into its text whether or not it is compressed."""
 
 import os
 import stat
-import zlib
 from pathlib import Path
+from typing import NoReturn
 
 from proxywatch.base.errors import InputError
+from proxywatch.tail.compression import ERRORS, GZIP, MAGIC_BYTES, Compression, compression_of
+from proxywatch.tail.lines import count_lines
 
 # Logs shrink about 10 to 30 times. Past both of these, a file is a decompression bomb.
 MAX_EXPANSION = 500
 ALWAYS_ALLOWED_BYTES = 128 << 20
+# So is one past both of these, as it is lines that cost time, and no request fits in so few bytes.
+LEAST_MEAN_LINE = 32
+ALWAYS_ALLOWED_LINES = 1 << 18
 
 _BLOCK = 1 << 20
-_GZIP_MAGIC = b"\x1f\x8b"
-_OTHER_COMPRESSION = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
+_END_BYTES = 2048
+_ZIP_MAGIC = b"PK\x03\x04"
 
 
 class UnusableFileError(InputError):
@@ -24,6 +29,14 @@ class FileContent:
     def __init__(self, descriptor: int, path: str) -> None:
         self.path = path
         self._descriptor = descriptor
+
+    def as_text(self) -> "FileContent":
+        """Returns what reads this file's text, going by the bytes that the file now begins with."""
+        magic = os.pread(self._descriptor, MAGIC_BYTES, 0)
+        if magic.startswith(_ZIP_MAGIC):
+            raise UnusableFileError(f"{self.path} is a zip archive; a log must be plain or in gzip, bzip2, xz or zstd")
+        compression = compression_of(magic)
+        return CompressedContent(self._descriptor, self.path, compression) if compression else self
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._descriptor, size, offset)
@@ -56,19 +69,24 @@ class FileContent:
         os.close(self._descriptor)
 
 
-class GzipContent(FileContent):
+class CompressedContent(FileContent):
     """Reading forwards is cheap. Going back before the last read starts again from the top.
 
-    The standard gzip module won't do: a file that gzip is still writing is an error to it, and here is only short.
+    The libraries' file objects won't do: a file that is still being written is an error to them, and here only short.
     """
 
-    def __init__(self, descriptor: int, path: str) -> None:
+    def __init__(self, descriptor: int, path: str, compression: Compression) -> None:
         super().__init__(descriptor, path)
+        self.compression = compression
         self._rewind()
 
+    def as_text(self) -> FileContent:
+        return self
+
     def _rewind(self) -> None:
-        self._inflater = zlib.decompressobj(wbits=31)
+        self._stream = self.compression.start()
         self._consumed = 0
+        self._lines = 0
         self._start = 0
         self._buffer = bytearray()
 
@@ -82,22 +100,32 @@ class GzipContent(FileContent):
         return bytes(memoryview(self._buffer)[offset - self._start : offset - self._start + size])
 
     def _inflate_more(self) -> bool:
-        packed = super().read(self._consumed, _BLOCK // 16)
-        if self._inflater.eof and packed.strip(b"\0"):
-            self._inflater = zlib.decompressobj(wbits=31)
-        if self._inflater.eof:
+        wants_input = self._stream.eof or self._stream.needs_input
+        packed = super().read(self._consumed, _BLOCK // 16) if wants_input else b""
+        self._consumed += len(packed)
+        if wants_input and not packed:
             return False
+        if self._stream.eof:
+            if not (packed := packed.lstrip(b"\0")):
+                return True  # padding between streams, or after the last
+            self._stream = self.compression.start()
         try:
-            text = self._inflater.decompress(packed, _BLOCK)
-        except zlib.error as error:
-            self._rewind()
-            raise UnusableFileError(f"{self.path} is a damaged gzip file ({error})") from None
-        left_over = self._inflater.unused_data if self._inflater.eof else self._inflater.unconsumed_tail
-        self._consumed += len(packed) - len(left_over)
+            text = self._stream.decompress(packed, _BLOCK)
+        except ERRORS as error:
+            self._refuse(f"is a damaged {self.compression.name} file ({error})")
+        if self._stream.eof:
+            self._consumed -= len(self._stream.unused_data)
         self._buffer += text
+        self._lines += count_lines(text)
         if self.size() > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * self._consumed):
-            raise UnusableFileError(f"{self.path} expands to over {MAX_EXPANSION} times its size, which no log does")
-        return bool(packed or text)
+            self._refuse(f"expands to over {MAX_EXPANSION} times its size, which no log does")
+        if self._lines > max(ALWAYS_ALLOWED_LINES, self.size() // LEAST_MEAN_LINE):
+            self._refuse(f"expands to lines of under {LEAST_MEAN_LINE} bytes on average, which no log does")
+        return True
+
+    def _refuse(self, fault: str) -> NoReturn:
+        self._rewind()
+        raise UnusableFileError(f"{self.path} {fault}") from None
 
     def size(self) -> int:
         """Returns the length of the text so far, which is all of it once a read has come up short."""
@@ -111,23 +139,24 @@ class GzipContent(FileContent):
 
     @property
     def complete(self) -> bool:
-        return self._inflater.eof
+        return self._stream.eof
 
-    def declared_size(self) -> int:
-        """Returns the length of the text modulo 2**32, as the last four bytes of a whole gzip file give it."""
-        return int.from_bytes(super().read(max(0, self.stat().st_size - 4), 4), "little")
+    def packed_end(self) -> bytes:
+        """Returns the file's own last bytes, which hold a checksum of the text."""
+        return super().read(max(0, self.stat().st_size - _END_BYTES), _END_BYTES)
+
+    def declared_size(self) -> int | None:
+        """Returns the length of the text modulo 2**32, which only a whole gzip file ends with."""
+        return int.from_bytes(self.packed_end()[-4:], "little") if self.compression is GZIP else None
 
 
 def open_content(path: str | Path) -> FileContent:
     # Without O_NONBLOCK, opening a named pipe waits for a writer.
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    content = FileContent(os.open(path, os.O_RDONLY | os.O_NONBLOCK), str(path))
     try:
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        if not stat.S_ISREG(content.stat().st_mode):
             raise UnusableFileError(f"{path} is not a regular file")
-        magic = os.pread(descriptor, 4, 0)
-        if kind := _OTHER_COMPRESSION.get(magic):
-            raise UnusableFileError(f"{path} is compressed with {kind}; only plain and gzipped logs can be read")
+        return content.as_text()
     except BaseException:
-        os.close(descriptor)
+        content.close()
         raise
-    return (GzipContent if magic.startswith(_GZIP_MAGIC) else FileContent)(descriptor, str(path))

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from proxywatch.tail.bookmarks import Bookmark, Match, is_prefix
-from proxywatch.tail.content import FileContent, GzipContent, UnusableFileError, open_content
+from proxywatch.tail.content import CompressedContent, FileContent, UnusableFileError, open_content
 
 # How long NULs that have data after them may take to fill in, as they do on SMB and NFS.
 HOLE_PATIENCE = 5.0
@@ -95,5 +95,5 @@ def _originals(bookmark: Bookmark, files: list[LogFile]) -> Iterator[FileContent
     """Yields the files that still hold all that was read of a log. They tell a partial copy from a look-alike."""
     for path in {bookmark.path, *(file.path for file in files if file.log == bookmark.id)}:
         with suppress(OSError, UnusableFileError), closing(open_content(path)) as content:
-            if not isinstance(content, GzipContent) and bookmark.match(content) is Match.CONTINUES:
+            if not isinstance(content, CompressedContent) and bookmark.match(content) is Match.CONTINUES:
                 yield content

@@ -35,7 +35,7 @@ def naming_errors(path: str | Path) -> Iterator[None]:
 def require_complete(content: FileContent) -> None:
     """For a file that has been read to its end."""
     if not content.complete:
-        raise UnusableFileError(f"{content.path} is a gzip file that has been cut short")
+        raise UnusableFileError(f"{content.path} is a compressed file that has been cut short")
 
 
 def _chunks(content: FileContent, parse: Parser, chunk_bytes: int) -> Iterator[Chunk]:

@@ -14,7 +14,8 @@ from proxywatch.base.times import TimeBudget
 from proxywatch.logs.parsed import Parser
 from proxywatch.tail.bookmarks import Bookmark, Bookmarks
 from proxywatch.tail.chunk import ReplacedError
-from proxywatch.tail.content import GzipContent, UnusableFileError
+from proxywatch.tail.compression import SUFFIXES
+from proxywatch.tail.content import CompressedContent, UnusableFileError
 from proxywatch.tail.file import Inode, LogFile, inode_of
 from proxywatch.tail.poll import History, Loss, PollResult
 from proxywatch.tail.reader import LogReader
@@ -25,7 +26,7 @@ WRITER_PATIENCE = 5.0
 RENAMED_PATIENCE = 86_400.0
 # A file that kept its name may only be waiting for its writer's buffer to fill.
 HALF_LINE_PATIENCE = 60.0
-_GZIP_PATIENCE = 0.5
+_COMPRESSOR_PATIENCE = 0.5
 _RESTING_POLL = 1.0
 _MOST_RESCANS = 3
 _SCAN_SHARE = 1 / 700  # of the time, however many files match
@@ -145,7 +146,7 @@ class Follower:
             now - file.changed_at > WRITER_PATIENCE and now - file.tried_at < _RESTING_POLL and not file.at_hole
         )
         may_have_lines = file.pending or bool(file.content and not file.is_copy and not is_resting)
-        return may_have_lines and not self.stopping and not _is_being_gzipped(file, now)
+        return may_have_lines and not self.stopping and not _is_being_compressed(file, now)
 
     @contextmanager
     def _handling(self, file: LogFile, now: float, poll: PollResult) -> Iterator[None]:
@@ -171,7 +172,7 @@ class Follower:
 
     def _note_half_line(self, file: LogFile, now: float, poll: PollResult) -> None:
         quiet = now - file.changed_at
-        if isinstance(file.content, GzipContent) and not file.pending:
+        if isinstance(file.content, CompressedContent) and not file.pending:
             if file.is_copy or file.content.complete:
                 _report_half_line(file, poll)
                 file.close()
@@ -218,9 +219,10 @@ class Follower:
         return copies
 
 
-def _is_being_gzipped(file: LogFile, now: float) -> bool:
-    """Telling which log a large gzip file holds is quick once it is whole, and slow before."""
-    return file.status.st_size > 1 << 20 and file.path.endswith(".gz") and now - file.changed_at < _GZIP_PATIENCE
+def _is_being_compressed(file: LogFile, now: float) -> bool:
+    """Telling which log a large compressed file holds is quick once it is whole, and slow before."""
+    is_large = file.status.st_size > 1 << 20
+    return is_large and file.path.endswith(SUFFIXES) and now - file.changed_at < _COMPRESSOR_PATIENCE
 
 
 def _report_half_line(file: LogFile, poll: PollResult) -> None:

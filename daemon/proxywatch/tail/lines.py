@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from proxywatch.logs.rejections import MAX_LINE
 
 # A few NULs are junk within a line. A run this long is a hole in the file.
@@ -12,6 +14,8 @@ _HOLES = re.compile(rb"^[^\n]*" + _HOLE, re.MULTILINE)
 
 # Enough to tell a line that is too long from one that is unfinished.
 LEAST_READ = 2 * MAX_LINE
+# A line takes memory however short it is. A chunk of any real log has fewer.
+MOST_LINES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,10 @@ class Cut:
     mid_line: bool = False  # the rest of this line is to be skipped
     hole_bytes: int = 0
     at_hole: bool = False  # nothing could be cut, because NULs come next
+
+
+def count_lines(data: bytes | memoryview) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # far quicker than bytes.count
 
 
 def cut_lines(raw: bytes, wanted: int, mid_line: bool, final: int) -> Cut:
@@ -34,6 +42,8 @@ def cut_lines(raw: bytes, wanted: int, mid_line: bool, final: int) -> Cut:
     if mid_line and raw:
         return Cut(length=first_end or len(raw), mid_line=not first_end)
     if first_end:
+        while wanted > MOST_LINES and (count := count_lines(memoryview(raw)[:wanted])) > MOST_LINES:
+            wanted = min(wanted, len(raw)) // -(-count // MOST_LINES)
         end = raw.rfind(b"\n", 0, wanted) + 1 or first_end
         lines = _HOLES.sub(b"", raw[:end]) if has_holes else memoryview(raw)[:end]
         return Cut(lines, end, hole_bytes=end - len(lines))

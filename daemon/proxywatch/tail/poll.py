@@ -11,7 +11,7 @@ LOSSES = {
     "truncated": "the file was truncated or replaced and no copy of it was found, so any last lines are gone",
     "unfinished_line": "the file ends in half a line, which is read only if it is finished",
     "nul_run": "a lasting run of NUL bytes was skipped, with any half line before it",
-    "damaged_gzip": "the gzip file is cut short",
+    "damaged_gzip": "the compressed file is cut short",
 }
 
 # The inode and size that each file had at the very first start.

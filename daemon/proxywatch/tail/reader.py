@@ -1,16 +1,16 @@
 """Reads on in a set of files, whichever log each of them turns out to hold.
 
-A log is known by its bytes alone. A file is only a view of one, so a rename, a copy, a gzip or a new inode is the same
-case: another view, read from the log's bookmark onwards. Truncation and a reused inode are the opposite case: the file
-stops matching the bookmark and is identified afresh.
+A log is known by its bytes alone. A file is only a view of one, so a rename, a copy, compression or a new inode is the
+same case: another view, read from the log's bookmark onwards. Truncation and a reused inode are the opposite case: the
+file stops matching the bookmark and is identified afresh.
 """
 
 from dataclasses import replace
 
 from proxywatch.logs.parsed import Parser
-from proxywatch.tail.bookmarks import OPENING_BYTES, Bookmark, Bookmarks, Match, read_opening
+from proxywatch.tail.bookmarks import OPENING_BYTES, Bookmark, Bookmarks, Match, digest, read_opening
 from proxywatch.tail.chunk import Chunk, ReplacedError, read_chunk
-from proxywatch.tail.content import GzipContent
+from proxywatch.tail.content import CompressedContent
 from proxywatch.tail.file import LogFile
 from proxywatch.tail.lines import Cut
 from proxywatch.tail.poll import History, Loss, PollResult
@@ -38,12 +38,13 @@ class LogReader:
         if chunk:
             poll.chunks.append(chunk)  # whoever takes the chunk puts the bookmark back
         else:
-            self.bookmarks.put_back(bookmark)
+            self.bookmarks.put_back(_noting_compressed_copy(file, bookmark, poll))
 
     def identify(self, file: LogFile, others: list[LogFile], now: float, poll: PollResult, only: str = "") -> bool:
         """Works out which log the file holds, and returns whether it could. `only` rules out all other logs."""
-        content = file.open()
-        if self._finished or isinstance(content, GzipContent):
+        # A compressor's output is empty at first, and so looks plain.
+        content = file.content = file.open().as_text()
+        if self._finished or isinstance(content, CompressedContent):
             file.final = content.end_of_data()
         opening = read_opening(content, file.final, self._finished)
         if isinstance(opening, Cut):
@@ -70,7 +71,7 @@ class LogReader:
         inode, size = self.history.get(file.path, (0, 0))
         if inode != file.status.st_ino or file.status.st_size < size:
             return 0
-        return file.final if isinstance(file.content, GzipContent) else size
+        return file.final if isinstance(file.content, CompressedContent) else size
 
     def _next_chunk(self, file: LogFile, bookmark: Bookmark, wanted: int, now: float, poll: PollResult) -> Chunk | None:
         content = file.open()
@@ -96,3 +97,13 @@ class LogReader:
         file.half_line = 0 if chunk.at_hole else max(0, content.size() - bookmark.offset)
         poll.again |= file.pending
         return None
+
+
+def _noting_compressed_copy(file: LogFile, bookmark: Bookmark, poll: PollResult) -> Bookmark:
+    content = file.content
+    if not isinstance(content, CompressedContent) or not content.complete or content.declared_size() is not None:
+        return bookmark
+    if (packed := digest(content.packed_end())) == bookmark.packed or content.unread(bookmark.offset):
+        return bookmark
+    poll.bookmarks.append(replace(bookmark, packed=packed))
+    return poll.bookmarks[-1]
