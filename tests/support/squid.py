@@ -16,7 +16,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
 
-from tests.support.deployment import eventually, free_port
+from tests.support.deployment import eventually
 from tests.support.programs import needs
 
 BLOCK_PAGE = "127.0.0.9"
@@ -113,11 +113,18 @@ def _serving(server):
 class Squid:
     def __init__(self, folder, servers):
         self.folder = folder
-        self.port, self.intercepting_port = free_port(), free_port()
         self.client = "127.0.0.1"  # whom the requests come from
         self._servers = servers
+        self.port, self.intercepting_port = self._reserve_port(), self._reserve_port()
         self._port_options, self._environment = "", {}
         self.origin_port = self._serve(ThreadingHTTPServer(("127.0.0.1", 0), _Origin))
+
+    def _reserve_port(self):
+        """A socket that is bound but not listening keeps others off the port, and still lets Squid have it."""
+        holder = self._servers.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
 
     def _serve(self, server):
         return self._servers.enter_context(_serving(server)).server_address[1]
