@@ -1,36 +1,104 @@
-"""Scores proposals and alerts on simulated campuses whose seeds the weights were not fitted to.
+"""Scores proposals at several thresholds, on a split and on campuses that the weights were not fitted to.
 
-python -m benchmarks.proposals [--large]
+python -m benchmarks.proposals [COMMAND]    # another proxywatch, such as an earlier release
 """
 
+import importlib.util
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 from statistics import mean
+from types import ModuleType
+from typing import Any
+from unittest.mock import patch
 
 from benchmarks.campuses import PROXYWATCH, SHARED, campus, need_shared
 
-SEEDS = (4, 5, 6)
-MODES = {"default": [], "--adverts": ["--adverts"], "--no-train": ["--no-train"], "--no-blocklist": ["--no-blocklist"]}
-FIGURES = ("precision", "recall", "anomalies_caught", "alerts_per_day", "false_alerts_per_day")
+THRESHOLDS = (0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.95)
+DEFAULT = 0.6
+CAMPUSES = {
+    "TMG": ([{"seed": 4}, {"seed": 5}], False),
+    "Squid": ([{"seed": 4, "format": "squid"}, {"seed": 6, "format": "squid"}], False),
+    "TMG, social sites listed": ([{"seed": 4}, {"seed": 5}], True),
+    "TMG, behind four addresses": ([{"seed": 4, "nat": 4}], False),
+}
+
+Curve = dict[float, dict[str, float]]
 
 
-def evaluate(flags: list[str], **options: object) -> dict[str, float]:
-    command = [sys.executable, "-B", SHARED / "campus/evaluate.py", campus(**options), "--command", PROXYWATCH, *flags]
-    figures: dict[str, float] = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    return figures
+def scorer(name: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, SHARED / name / "evaluate.py")
+    assert spec and spec.loader
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+def run_listing_leads(line: list[Any], run: Any = subprocess.run, **options: Any) -> Any:
+    """Stands in for `subprocess.run` in a scorer. Only the listing of proposals gets a lower threshold."""
+    if "proposals" in line:
+        config = Path(line[-1])
+        settings = json.loads(config.read_text()) | {"thresholds": {"proposal": THRESHOLDS[0]}}
+        (lower := config.with_name("lower.yaml")).write_text(json.dumps(settings))
+        line = [*line[:-1], lower]
+    return run(line, stderr=subprocess.DEVNULL, **options)
+
+
+def on_browsing(command: str) -> Curve:
+    module, results = scorer("browsing"), {}
+    propose = module.propose
+
+    def at_least(threshold: float) -> Any:
+        def proposed(visits: Any, lists: dict[str, set[str]], *more: Any) -> Any:
+            if (side := frozenset(lists["games"])) not in results:
+                results[side] = propose(visits, lists, *more)
+            confidences, alerts = results[side]
+            return {target: one for target, one in confidences.items() if one >= threshold}, alerts
+
+        with patch.object(module, "propose", proposed):
+            return module.evaluate(SHARED / "browsing", command, True, 0, False)
+
+    return {threshold: at_least(threshold) for threshold in THRESHOLDS}
+
+
+def on_campus(command: str, options: dict[str, object], social: bool) -> Curve:
+    module, folder = cache(scorer)("campus"), campus(**options)
+    extra = {"social.txt": sorted({row["site"] for row in module.rows(folder / "opened.jsonl")})} if social else {}
+    proposals, alerts = module.run(folder, command, True, True, extra)
+    return {
+        threshold: module.score(folder, [one for one in proposals if one["confidence"] >= threshold], alerts, extra)
+        for threshold in THRESHOLDS
+    }
+
+
+def curves(command: str) -> Iterator[tuple[str, list[Curve]]]:
+    yield "Real browsing", [on_browsing(command)]
+    for title, (each, social) in CAMPUSES.items():
+        yield title, [on_campus(command, options, social) for options in each]
+
+
+def cell(runs: list[dict[str, float]]) -> str:
+    precision = sum(run["precision"] * run["proposals"] for run in runs) / max(sum(run["proposals"] for run in runs), 1)
+    return f"{precision:.0%} / {mean(run['recall'] for run in runs):.0%}"
 
 
 def main() -> None:
     need_shared()
-    large = "--large" in sys.argv
-    size = {"clients": 2500} if large else {}
-    print("| Format | Mode | " + " | ".join(FIGURES) + " |")
-    for log_format in ("tmg", "squid"):
-        for mode, flags in list(MODES.items())[: 1 if large else None]:
-            runs = [evaluate(flags, seed=seed, format=log_format, **size) for seed in SEEDS[: 2 if large else None]]
-            means = (f"{mean(run[figure] for run in runs):.4g}" for figure in FIGURES)
-            print(f"| {log_format} | {mode} | " + " | ".join(means) + " |", flush=True)
+    sys.dont_write_bytecode = True
+    for each, _ in CAMPUSES.values():
+        for options in each:
+            campus(**options)
+    print("| Precision / recall | " + " | ".join(map(str, THRESHOLDS)) + " |")
+    at_default = []
+    with patch("subprocess.run", run_listing_leads):
+        for title, runs in curves(sys.argv[1] if sys.argv[1:] else PROXYWATCH):
+            print(
+                f"| {title} | " + " | ".join(cell([run[one] for run in runs]) for one in THRESHOLDS) + " |", flush=True
+            )
+            at_default += [f"{title}: {json.dumps(run[DEFAULT])}" for run in runs]
+    print("", *at_default, sep="\n")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 # Saving this file is enough to apply it. `proxywatch check` validates it and tries it on your logs.
 
 sources:
-  # A glob. Let it match rotated and gzipped logs too: no line is read twice, and training learns from them all.
+  # A glob. Let it match rotated and compressed logs too: no line is read twice, and training learns from them all.
   # For ISA or TMG, mount the log folder and write something like /srv/isa/ISALOG_*_WEB_*.w3c.
   - path: /var/log/squid/access.log*
 

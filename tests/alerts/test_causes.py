@@ -91,10 +91,11 @@ def test_one_clients_flood_of_names_is_capped_and_counted_and_blinds_nobody(tmp_
     story = [tmg(100, LISTED, denied=True), tmg(130, "mp3fine2.example")]
     school.replay([*flood[:2000], story[0], *flood[2000:2600], story[1], *flood[2600:]])
     clients = school.told("client")
-    assert clients.count("10.6.6.6") == holds.MAX_MODEL_ALERTS_PER_WINDOW
+    assert clients.count("10.6.6.6") == holds.MAX_MODEL_ALERTS_PER_WINDOW + 1  # and the finding on its spray
     assert "10.0.0.7" in clients
     assert list(school.proposals()) == ["mp3fine2.example"]
-    assert school.status()["over_limits"] > 4000
+    assert school.status()["over_limits"] == school.held()["limit"] > 0
+    assert school.held()["infected"] > 4000
 
 
 @needs_real_logs

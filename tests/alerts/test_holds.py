@@ -6,6 +6,7 @@ import pytest
 from proxywatch.alerts.holds import HOLDS, MAX_MODEL_ALERTS_PER_WINDOW
 from tests.support.deployment import Deployment, eventually
 from tests.support.lines import HEADER, append, later, tmg
+from tests.support.models import site_model
 from tests.support.review import Office, looks_elsewhere
 from tests.support.traffic import LISTED as TRAFFIC_LISTED
 from tests.support.traffic import busy_traffic
@@ -34,6 +35,8 @@ CASES = {
         [*crowd(0, f"allowed.{CASINO}"), *quiet_weeks()],
         tmg(25 * DAY, f"www.{CASINO}"),
     ),
+    "established": ([], tmg(0, "www.netflix.com")),
+    "infected": ([tmg(minute * 60, "198.51.100.9") for minute in range(90)], tmg(6000, CASINO)),
     "flagged_before": (
         [tmg(day * DAY, CASINO) for day in range(-100, -60)],
         tmg(-59 * DAY, f"www.{CASINO}"),
@@ -50,7 +53,7 @@ CASES = {
 
 
 def test_every_rule_has_a_case():
-    assert {*CASES, "history", "help_site"} == set(HOLDS)
+    assert {*CASES, "history", "help_site", "nothing_sent"} == set(HOLDS)
 
 
 @pytest.mark.parametrize("rule", CASES)
@@ -66,7 +69,7 @@ def test_rule_holds_a_hit_back_and_counts_it_and_explain_says_so(tmp_path, rule)
     alerts, held = office.alerts(), Counter(office.held())
     office.replay([line])
     assert (office.alerts(), Counter(office.held()) - held) == (alerts, {rule: 1})
-    told = " ".join(office.ask("explain", re.search(r"\t(?:http://)?([\w.-]+\.(?:example|bet))", line)[1]).split())
+    told = " ".join(office.ask("explain", re.search(r"\t(?:http://)?([\w.-]+\.(?:example|bet|com))", line)[1]).split())
     assert re.search(rf"{re.escape(HOLDS[rule].words)} \d+ {line.split()[0]}", told)
 
 
@@ -77,6 +80,24 @@ def test_history_is_counted_and_a_metric_counts_each_rule(school):
         eventually(lambda: daemon.metric("held_total") == 2)
         assert daemon.metric('held_total{rule="history"}') == daemon.metric('held_total{rule="repeat"}') == 1
         assert daemon.metric('alerts_total{cause="blocklist",severity="high",urgent="false"}') == 1
+
+
+@pytest.mark.parametrize(
+    ("request_", "alerts"),
+    [
+        ({"host": "198.51.100.9", "upload": 900_000, "size": 5000}, 1),
+        ({"host": "198.51.100.9", "upload": 9_000_000, "size": 8_000_000}, 0),
+        ({"host": "stranger.example", "upload": 900_000, "size": 5000}, 0),
+        ({"host": "stranger.example", "upload": 9_000_000, "size": 5000}, 1),
+        ({"host": "198.51.100.9", "upload": 500, "size": 0}, 0),
+    ],
+)
+def test_odd_first_request_alerts_only_if_it_sends_data(school, request_, alerts):
+    school.configure(thresholds={"bpn": 1, "detectors": 0.9})
+    school.config.state_dir.mkdir()
+    site_model().save(school.config.model_path)
+    school.replay([tmg(0, tunnel=True, seconds=40, **request_)])
+    assert (len(school.alerts()), school.held()) == (alerts, {} if alerts else {"nothing_sent": 1})
 
 
 def test_help_site_on_a_list_by_mistake_is_counted_against_nobody(tmp_path):

@@ -7,6 +7,7 @@ from proxywatch.base.errors import InputError
 from proxywatch.cli.app import app_for
 from proxywatch.review import survey
 from tests.logs.samples import Visit, header, isa_native, squid, w3c
+from tests.support.lines import HEADER, tmg
 
 FIREWALL = "#Fields: date\ttime\tsource-ip\n2026-09-08\t07:01:41\t10.0.0.1\n"
 
@@ -100,3 +101,9 @@ def test_many_and_large_files_are_sampled(check, monkeypatch):
     assert "sampling the newest 2" in report
     assert report.count("in a sample of the first") == 2
     assert "a.log" not in report
+
+
+@pytest.mark.parametrize(("user", "is_shared"), [("anonymous", True), ("asha", False)])
+def test_log_that_looks_like_many_people_behind_one_address_is_pointed_out(check, user, is_shared):
+    log = HEADER + "".join(tmg(number * 5, f"shop{number}.example", user=user) for number in range(500))
+    assert ("many people seem to share 10.0.0.7" in check({"logs/a.w3c": log}).stdout) == is_shared

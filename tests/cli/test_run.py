@@ -14,7 +14,7 @@ def test_demo_finds_the_papers_story_and_nothing_else(tmp_path):
     for expected in (
         "7 alerts:",
         "has called 203.0.113.51 every",
-        "www.mp3fine.com",
+        "-> mp3fine.com",
         "2 proposals",
         "proxywatch replay",
     ):

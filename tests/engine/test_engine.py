@@ -136,7 +136,7 @@ def test_case_22_proxy_whose_clock_is_far_ahead_wipes_nothing(school, days):
 def test_case_23_source_hours_behind_still_shares_the_clients_window(school, late):
     lines = {"trigger": tmg(0, "mp3fine.example"), "visit": tmg(60, "mp3fine2.example")}
     behind = lines.pop(late)
-    school.replay([*lines.values(), *(tmg(100 + at * 60, "news.example", "10.0.0.9") for at in range(300))])
+    school.replay([*lines.values(), *(tmg(100 + at * 60, "www.bbc.co.uk", "10.0.0.9") for at in range(300))])
     school.replay([behind])
     assert list(school.proposals()) == ["mp3fine2.example"]
 
@@ -144,7 +144,7 @@ def test_case_23_source_hours_behind_still_shares_the_clients_window(school, lat
 def test_two_proxies_backlogs_make_one_window_for_a_client_who_used_both(school):
     logs = {school.logs / "a": [tmg(50_000, "mp3fine.example")], school.logs / "b": [tmg(50_060, "mp3fine2.example")]}
     for number, (log, lines) in enumerate(logs.items()):
-        filler = [tmg(at * 100, "news.example", f"10.0.9.{number}") for at in range(1000)]
+        filler = [tmg(at * 100, "www.bbc.co.uk", f"10.0.9.{number}") for at in range(1000)]
         log.write_text(HEADER + "".join([*filler[:501], *lines, *filler[501:]]))
     with patch.multiple(recent, FIRST_SEGMENT=100, FULL_SEGMENT=100):
         replay(school.config, list(logs))

@@ -13,7 +13,7 @@ REFUSALS = {
     "bumped": [HANDSHAKE, "TCP_DENIED/403 3413 GET https://{}/ - HIER_NONE/- text/html"],
     "redirected": ["TCP_REDIRECT/302 245 CONNECT {}:443 - HIER_NONE/- -"],
     "icapblocked": ["NONE_NONE/200 211 GET http://{}/ - HIER_NONE/- text/html"],
-    "parentrefused": [HANDSHAKE + " {} splice", "TCP_TUNNEL/403 0 CONNECT {}:443 - FIRSTUP_PARENT/10.0.0.2 -"],
+    "parentrefused": [HANDSHAKE, "TCP_TUNNEL/403 0 CONNECT {}:443 - FIRSTUP_PARENT/10.0.0.2 -"],
     "rewritten": ['TCP_MISS/200 900 GET http://10.0.0.9/no - HIER_DIRECT/10.0.0.9 text/html 99 "-" "-" {} - - -'],
 }
 NEXT_TRY = [

@@ -75,22 +75,32 @@ def test_only_a_client_that_keeps_being_refused_malicious_sites_is_named(tmp_pat
     office = office_with_malware_list(tmp_path)
     pirate = [tmg(40_000 + minute * 60, "mp3fine.example", "10.0.0.3", denied=True) for minute in range(9)]
     office.replay([*pirate, *infected("10.0.0.1", 7), *infected("10.0.0.2", 2)])
-    assert re.findall(r"10\.0\.0\.\d \d+ \S+ \w+", section(report(office), "malicious")) == [
-        "10.0.0.1 7 c2.example malware"
+    assert re.findall(r"10\.0\.0\.\d .*? c2.example", section(report(office), "malicious")) == [
+        "10.0.0.1 keeps being refused what is known as malware 7 0 c2.example"
     ]
 
 
 def test_machines_that_get_through_to_a_threat_are_among_the_clients_to_check(tmp_path):
     office = office_with_malware_list(tmp_path)
     office.replay(tmg(60 * minute, "c2.example", f"10.0.1.{n}") for minute in range(3) for n in range(5))
-    assert section(report(office), "malicious").count(" 3 c2.example malware 3 ") == 5
+    assert section(report(office), "malicious").count("reached what is known as malware 3 3 c2.example") == 5
+
+
+def test_machine_with_a_finding_is_among_them_with_a_plot_of_all_its_calls(tmp_path):
+    office = Office(tmp_path)
+    office.replay(tmg(60 * minute, "quiet-relay.example", size=500) for minute in range(320))
+    page = report(office)
+    assert "10.0.0.7 has called quiet-relay.example every 60 s for 62 min; no other machine uses it 319 319" in section(
+        page, "malicious"
+    )
+    assert re.search(r'<svg class="calls".*?</svg>', page, re.DOTALL)[0].count("<rect") == 6
 
 
 @needs_real_logs
 def test_tmgs_own_category_counts_as_malicious(tmp_path):
     office = Office(tmp_path)
     office.ask("replay", *(SHARED / "logs/tmg2010").iterdir())
-    assert "95 206.41.9.125 Malicious" in section(report(office), "malicious")
+    assert "known as Malicious 95 0 206.41.9.125" in section(report(office), "malicious")
 
 
 def test_anonymous_leaves_out_every_address_and_user(tmp_path):
@@ -99,7 +109,7 @@ def test_anonymous_leaves_out_every_address_and_user(tmp_path):
     assert all(who in report(office) for who in ("10.0.0.", "asha", "omar"))
     page = report(office, "--anonymous")
     assert not re.search(r"10\.0\.0\.|asha|omar", page)
-    assert re.search(r"client \d 7 c2.example", section(page, "malicious"))
+    assert re.search(r"client \d keeps being refused", section(page, "malicious"))
 
 
 @needs("chromium")

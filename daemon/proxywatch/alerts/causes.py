@@ -142,4 +142,4 @@ def _remarks(chosen: Chosen) -> Iterator[str]:
 def _fate(hit: Hit) -> str:
     if hit.severity == "high":
         return "got through"
-    return "was refused by the proxy" if hit.outcome == "denied" else "could not be reached"
+    return "was refused by the proxy" if hit.outcome == "denied" else "was asked for, with nothing served yet"

@@ -21,7 +21,7 @@ def run(config: ConfigOption = None) -> None:
 
 
 def replay(
-    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Plain or gzipped.", readable=False)],
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Plain or compressed.", readable=False)],
     config: ConfigOption = None,
 ) -> None:
     settings = required_config(config)

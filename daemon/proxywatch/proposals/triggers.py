@@ -67,7 +67,8 @@ def find_triggers(visits: pl.DataFrame, sites: pl.DataFrame, suspects: pl.DataFr
     stats = stats_of(found["site"], sites).select_seq(
         seldom_opened=is_seldom_opened(),
         mostly_opened=pl.col("opened") * 2 > pl.col("requests"),
-        mostly_refused=pl.col("refused") * 2 > pl.col("requests"),
+        # Under SslBump a handshake comes before each refusal, which makes just half.
+        mostly_refused=pl.col("refused") * 2 >= pl.col("requests"),
         since=pl.col("site").replace_strict(
             suspects["site"], suspects["since"], default=FOREVER, return_dtype=pl.Int64
         ),

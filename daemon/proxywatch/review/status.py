@@ -10,6 +10,7 @@ from proxywatch.models.file import read_info
 from proxywatch.review.proposals import pending_proposals
 from proxywatch.store.lock import has_writer
 from proxywatch.store.state import read_bookmarks, reading
+from proxywatch.tail.compression import SUFFIXES
 
 _COUNTS = ("lines_read", "lines_rejected", "destinations", "alerts", "losses", "over_limits")
 
@@ -51,8 +52,8 @@ def _source(
     files: list[dict[str, Any]] = []
     for path, status in sorted(found.stats.items()):
         read = offsets.get(path, 0)
-        # An offset past the end is into a gzip file's text, or into a log that the file no longer holds.
-        lag = status.st_size - read if read <= status.st_size else 0 if path.endswith(".gz") else status.st_size
+        # An offset past the end is into a compressed file's text, or into a log that the file no longer holds.
+        lag = status.st_size - read if read <= status.st_size else 0 if path.endswith(SUFFIXES) else status.st_size
         files.append({"path": path, "size": status.st_size, "lag_bytes": lag})
     lines, rejected = shares.get(str(source.path), (0, 0))
     problems = [*found.problems, *troubles.get("problems", {}).get(str(source.path), [])]

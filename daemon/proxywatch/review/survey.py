@@ -11,7 +11,7 @@ import polars as pl
 
 from proxywatch.base.errors import InputError
 from proxywatch.base.globs import find_files, fixed_folder
-from proxywatch.base.words import counted
+from proxywatch.base.words import counted, some_of
 from proxywatch.config.schema import Source
 from proxywatch.lists.groups import without_clients
 from proxywatch.logs.advice import advise, count_signs
@@ -20,6 +20,7 @@ from proxywatch.logs.parse import dialect_in_force, lines_of, parser_for
 from proxywatch.logs.parsed import FileStats
 from proxywatch.names.clients import ClientSet
 from proxywatch.tail.finished import read_finished
+from proxywatch.visits.people import shared_addresses
 
 MAX_FILES = 12
 SAMPLE_BYTES = 8 << 20
@@ -124,6 +125,11 @@ def _summarise(samples: list[_Sample], source: Source, ignored: ClientSet) -> It
         yield f"  {routine} lines are no client's request (TLS handshakes, inbound traffic, errors without a host)"
     if left_out := requests.height - without_clients(ignored, requests).height:
         yield f"  ignore_clients leaves out {left_out} of the {requests.height} requests"
+    if shared := shared_addresses(requests):
+        yield (
+            f"  note: many people seem to share {some_of(shared, _MAX_NAMED)}, as behind NAT or another proxy. Alerts "
+            "can't name them, and proposals are fewer. Log user names, or each client's own address"
+        )
     if dialect := next((sample.dialect for sample in samples if sample.stats.parsed), None):
         # Files from before the format was mended have nothing more to say.
         signs = sum((sample.signs for sample in samples if sample.dialect is dialect), Counter[str | int]())

@@ -35,7 +35,7 @@ Result = TypeVar("Result")
 
 
 class _StoppedError(Exception):
-    """Deduplicator to stop while waiting for disk space."""
+    """Told to stop while waiting for disk space."""
 
 
 def run(config_file: Path, signals: Signals) -> None:

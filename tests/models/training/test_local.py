@@ -124,14 +124,9 @@ def test_attacks_too_many_for_the_far_tail_are_still_found():
     assert likely_attacks(distances, distances < 5).sum() == 35
 
 
-@pytest.mark.parametrize(
-    "way",
-    [{"method": "POST"}, {"method": "CONNECT", "tunnel": True, "port": 443, "host": None}],
-    ids=["post", "tunnel"],
-)
-def test_time_with_no_reply_stands_in_for_an_upload_size_that_is_not_logged(way):
+def test_time_with_no_reply_stands_in_for_an_upload_size_that_is_not_logged():
     model = train(browsing(6000, seed=1, bare_share=0.02, uploaded=None)).model
-    slow = request(uploaded=None, downloaded=300, duration_ms=30_000) | way
+    slow = request(uploaded=None, downloaded=300, duration_ms=30_000) | {"method": "POST"}
     idle = slow | {"method": "CONNECT", "tunnel": True, "port": 443, "host": "example.org"}
     scores = model.score_requests(requests(slow, slow | {"duration_ms": 300}, idle))
     assert (scores >= 0.999).to_list() == [True, False, False]

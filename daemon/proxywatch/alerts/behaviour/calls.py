@@ -52,6 +52,11 @@ def are_familiar(
     return (by_world | has_kind | listing["allowlisted"] | sites.is_in(rejected)).fill_null(True).alias("familiar")
 
 
+def are_handshakes(visits: pl.DataFrame) -> NDArray[np.bool_]:
+    """Squid with SslBump logs one, with nothing served, before the line that tells what came of the connection."""
+    return ((visits["outcome"] == "failed") & visits["status"].eq_missing(200)).to_numpy()
+
+
 class Browsing:
     """Tells from earlier lines alone whether clients were browsing at some rows. Takes visits in log order."""
 

@@ -16,6 +16,7 @@ from proxywatch.alerts.behaviour.calls import (
     NEAR_BROWSING,
     Browsing,
     Calls,
+    are_handshakes,
     as_calls,
     count_machines,
 )
@@ -95,7 +96,7 @@ class Watch:
         users = np.full(len(visits), FAMILIAR_MACHINES)
         users[unfamiliar] = self._count_users(visits["machine"], visits["own_site_id"].to_numpy(), unfamiliar)
         browsing, skipped = Browsing(*after(earlier, visits)), len(earlier[0])
-        calling = np.flatnonzero(users < FAMILIAR_MACHINES)
+        calling = np.flatnonzero((users < FAMILIAR_MACHINES) & ~are_handshakes(visits))
         calling = calling[~browsing.at(calling + skipped, *AMID_BROWSING)]
         loading, amounts = find_loads(visits)
         if not len(calling) + len(loading):
