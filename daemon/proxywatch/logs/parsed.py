@@ -33,7 +33,7 @@ class ParserState(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """Some lines, in order, each set one field of the state."""
+    """Some lines, in order, each of which sets one field of the state."""
 
     field: str
     lines: NDArray[np.uint32]
@@ -147,5 +147,5 @@ class FileStats:
         ]
 
 
-# Takes whole lines, and the context that the lines before them skipped: "" at the start of a file.
+# Takes whole lines, and the context that the lines before them left: "" at the start of a file.
 Parser = Callable[[bytes | memoryview, str], Parsed]

@@ -1,4 +1,4 @@
-"""What one poll at a source's files turned up."""
+"""What one poll of a source's files turned up."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
