@@ -30,8 +30,8 @@ def serving(endpoint: Endpoint, registry: CollectorRegistry, health_error: Calla
             else:
                 status, body = 404, b"try /metrics or /health\n"
             self.send_response(status)
-            self.send_header("FileContent-Type", _TEXT)
-            self.send_header("FileContent-Length", str(len(body)))
+            self.send_header("Content-Type", _TEXT)
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
 
