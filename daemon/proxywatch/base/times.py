@@ -1,7 +1,7 @@
 """Units of log time, times as people and other programs read them, and a budget for jobs that repeat."""
 
 import math
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 # Log time is in milliseconds.
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
@@ -10,8 +10,12 @@ FOREVER = 1 << 62  # later than any time, with room to add to it
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def rfc3339(milliseconds: int) -> str:
-    time = _EPOCH + timedelta(milliseconds=milliseconds)
+def in_zone(time: int, zone: tzinfo) -> datetime:
+    return (_EPOCH + timedelta(milliseconds=time)).astimezone(zone)
+
+
+def rfc3339(milliseconds: int, zone: tzinfo = UTC) -> str:
+    time = in_zone(milliseconds, zone)
     return time.isoformat(timespec="milliseconds" if time.microsecond else "seconds").replace("+00:00", "Z")
 
 
@@ -30,9 +34,19 @@ def in_words(seconds: float, fractions: bool = False) -> str:
     return f"{round(seconds, 3):.2g} s" if fractions and 0 < seconds < 2 else f"{seconds:.0f} s"
 
 
-def to_the_minute(time: int) -> str:
-    """The result is in UTC, which the reader must be told."""
-    return rfc3339(time)[:16].replace("T", " ")
+def to_the_minute(time: int, zone: tzinfo = UTC) -> str:
+    """The reader must be told the zone."""
+    return rfc3339(time, zone)[:16].replace("T", " ")
+
+
+def with_zone(time: int, zone: tzinfo) -> str:
+    """As 2026-09-08 14:05 BST."""
+    return f"{to_the_minute(time, zone)} {in_zone(time, zone).tzname()}"
+
+
+def from_seconds(seconds: float) -> int:
+    """The wall clock counts in seconds."""
+    return int(seconds * SECOND)
 
 
 class TimeBudget:
