@@ -1,7 +1,9 @@
-"""Appends committed alerts to the alert log, each exactly once."""
+"""Appends committed alerts to the alert log, each exactly once, and erases lines from it."""
 
 import errno
+import glob
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from proxywatch.base.errors import InputError
@@ -60,6 +62,39 @@ def _missing(lines: bytes, end: bytes) -> bytes:
         if start >= 0 and lines.startswith(written := end[start + 1 :]):
             return lines[len(written) :]
     return b"\n" + lines  # someone else's half line must not spoil ours
+
+
+def erase_lines(path: Path, unwanted: Callable[[bytes], bool]) -> int:
+    """Overwrites lines with spaces, which join a neighbour, so the file stays JSON Lines. Returns how many.
+
+    Every other alert keeps its place, as whatever ships the log would send all of a new or shorter file again.
+    """
+    if not path.is_file():
+        return 0
+    erased, offset, any_kept = 0, 0, False
+    try:
+        with path.open("r+b") as log:
+            for line in log:
+                if unwanted(line):
+                    # The line break before it goes too, or its own where no line before it is kept.
+                    blank = b" " * len(line) + b"\n" * any_kept
+                    os.pwrite(log.fileno(), blank, offset - any_kept)
+                    erased += 1
+                else:
+                    any_kept = True
+                offset += len(line)
+            if not any_kept:
+                log.truncate(0)
+            os.fsync(log.fileno())
+    except OSError as error:
+        raise CannotWriteError(f"cannot write the alert log {path}: {error.strerror}") from None
+    return erased
+
+
+def rotated_copies(path: Path) -> list[Path]:
+    """Such as alerts.jsonl.1, alerts.jsonl-20260908.gz and alerts.1.jsonl."""
+    pattern = f"{glob.escape(path.stem)}*{glob.escape(path.suffix)}*"
+    return sorted(other for other in path.parent.glob(pattern) if other != path and other.is_file())
 
 
 def _sync_folder(folder: Path) -> None:

@@ -81,18 +81,43 @@ def findings_since(state: State, since: int) -> list[tuple[str, Alert]]:
 
 
 def last_alert_number(state: State) -> int:
-    return int(state.sql.execute("SELECT coalesce(max(number), 0) FROM alerts").fetchone()[0])
+    """It never falls, even when that alert is deleted."""
+    return int(
+        state.sql.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'alerts'").fetchone()[0]
+    )
 
 
-def latest_alerts(state: State, after: int = 0, since: int | None = None, with_info: bool = True) -> Iterator[Alert]:
-    """Gives those numbered after `after`, the last in the alert log first."""
+def number_before(state: State, time: int) -> int:
+    """Returns a number that all the alerts since this time come after."""
+    (first,) = state.sql.execute("SELECT min(number) FROM alerts WHERE start >= ?", (time,)).fetchone()
+    return last_alert_number(state) if first is None else int(first) - 1
+
+
+def latest_alerts(
+    state: State,
+    after: int = 0,
+    since: int | None = None,
+    with_info: bool = True,
+    only_urgent: bool = False,
+    word: str = "",
+) -> Iterator[Alert]:
+    """Gives those numbered after `after`, the last in the alert log first. `word` is in each line, in any case."""
+    # Searching a line takes a fraction of the time that parsing it would. A quote inside a value is escaped.
     sql = """
         SELECT line FROM alerts
-        WHERE number > ?1 AND (?3 OR severity != 'info') AND (?2 IS NULL OR json_extract(line, '$.time') >= ?2)
+        WHERE number > ?1 AND (?3 OR severity != 'info')
+            AND (?2 IS NULL OR substr(line, instr(line, '"time": "') + 9, 19) >= ?2)
+            AND (NOT ?4 OR instr(line, '"urgent": true')) AND (?5 = '' OR line LIKE '%' || ?5 || '%')
         ORDER BY number DESC"""
-    # Cut at the second, so that it sorts before that second with or without a fraction.
     earliest = None if since is None else rfc3339(max(since, 0))[:19]
-    return (Alert.from_line(line) for (line,) in state.sql.execute(sql, (after, earliest, with_info)))
+    return (
+        Alert.from_line(line) for (line,) in state.sql.execute(sql, (after, earliest, with_info, only_urgent, word))
+    )
+
+
+def urgent_alerts(state: State, after: int = 0, since: int | None = None) -> list[Alert]:
+    """Returns them in the order of the alert log."""
+    return list(latest_alerts(state, after, since, with_info=False, only_urgent=True))[::-1]
 
 
 class Cursor:

@@ -4,6 +4,7 @@ They have a file of their own, so that reviewing never waits for the daemon and 
 """
 
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -47,6 +48,15 @@ def record_decisions(state_dir: Path, decisions: list[Decision]) -> None:
     with closing(Database(state_dir, FORMAT, write=True)) as database, database.transaction():
         sql = "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         database.sql.executemany(sql, map(astuple, decisions))
+
+
+def reword_reasons(state_dir: Path, reword: Callable[[str], str]) -> None:
+    """The one change that is ever made to a decision: `forget` takes a name out of its reason."""
+    if (state_dir / FORMAT.file_name).exists():
+        with closing(Database(state_dir, FORMAT, write=True)) as database, database.explained():
+            database.sql.create_function("reword", 1, lambda text: text and reword(text))
+            database.sql.execute("UPDATE decisions SET why = reword(why), grounds = reword(grounds)")
+            database.sql.execute("VACUUM")
 
 
 def decision_history(state_dir: Path) -> list[Decision]:

@@ -1,0 +1,140 @@
+"""Finds one person or machine in the state, and erases them from it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from proxywatch.alerts.alert import Alert
+from proxywatch.base.errors import InputError, ProxywatchError
+from proxywatch.names.addresses import canonical_address, canonical_range
+from proxywatch.names.clients import ClientSet
+from proxywatch.store.state import EACH, State, as_json
+
+# A column with one of these names holds a client's address, or its id if it is an INTEGER. Tables are searched by
+# their columns, so that a new table is erased from without being named here.
+CLIENT_COLUMNS = ("client", "address", "machine")
+USER_COLUMN = "user"
+_CHECKPOINT_ATTEMPTS = 6  # each waits ten seconds for readers
+
+
+class Person:
+    """A user, matched as in the config, or an address. An address is in every network unless one comes before it."""
+
+    def __init__(self, text: str) -> None:
+        text = text.strip()
+        network, slash, address = text.rpartition("/")
+        canonical = canonical_address(address)
+        if not text or not text.isprintable() or (not canonical and canonical_range(text)):
+            raise InputError(f"expected one user or address, such as asha or 10.0.4.36, found {text!r}")
+        self.is_address = canonical is not None
+        self.name = f"{network}{slash}{canonical}" if canonical else text
+        self._users = ClientSet([] if canonical else [text])
+
+    def is_at(self, machine: str) -> bool:
+        # Squid can be told to log its clients' names.
+        return self.name.casefold() in (machine.casefold(), machine.rpartition("/")[2])
+
+    def is_user(self, user: str | None) -> bool:
+        return bool(user) and self._users.has_user(user or "")
+
+    def matches(self, machine: str, user: str | None) -> bool:
+        return self.is_at(machine) or self.is_user(user)
+
+    def is_in_line(self, line: bytes, networks: Mapping[str, str]) -> bool:
+        """Takes a line of the alert log, and the network of each source that has one."""
+        try:
+            alert = json.loads(line)
+            network = networks.get(alert.get("source"))
+            return self.matches(f"{network}/{alert['client']}" if network else alert["client"], alert["user"])
+        except (ValueError, KeyError, AttributeError):  # a line that was cut short, or another program's
+            return json.dumps(self.name)[1:-1].lower().encode() in line.lower()
+
+
+class Client(NamedTuple):
+    id: int
+    address: str
+    user: str  # '' for none
+
+
+def all_clients(state: State) -> list[Client]:
+    return [Client(*row) for row in state.sql.execute("SELECT id, address, user FROM clients")]
+
+
+def clients_of(state: State, person: Person) -> list[Client]:
+    return [client for client in all_clients(state) if person.matches(client.address, client.user)]
+
+
+def alerts_of(state: State, clients: list[Client], since: int) -> list[tuple[Alert, bool]]:
+    """Gives each in the order of the alert log, with whether it stands for everyone."""
+    sql = f"SELECT client, user, line, summary FROM alerts WHERE client IN {EACH} AND start >= ? ORDER BY number"
+    own = {(client.address, client.user) for client in clients}
+    rows = state.sql.execute(sql, (as_json({address for address, _ in own}), since))
+    return [(Alert.from_line(line), bool(summary)) for at, user, line, summary in rows if (at, user or "") in own]
+
+
+def windows_of(state: State, clients: list[Client], since: int) -> list[tuple[int, int, int]]:
+    """Returns the key of each window that holds evidence, the latest first."""
+    sql = f"""
+        SELECT DISTINCT client, trigger_site, trigger_start FROM evidence
+        WHERE client IN {EACH} AND trigger_start >= ? ORDER BY trigger_start DESC"""
+    return state.sql.execute(sql, (as_json(client.id for client in clients), since)).fetchall()
+
+
+def erase_person(state: State, person: Person) -> int:
+    """Returns how many rows went. Their bytes stay in the files until `compact`."""
+    with state.transaction():
+        ids = [client.id for client in clients_of(state, person)]
+        sql = f"SELECT DISTINCT site FROM evidence WHERE client IN {EACH}"
+        sites = as_json(site for (site,) in state.sql.execute(sql, (as_json(ids),)))
+        state.sql.create_function("is_at", 1, lambda machine: person.is_at(machine or ""))
+        state.sql.create_function("is_user", 1, person.is_user)
+        erased = sum(state.sql.execute(statement).rowcount for statement in list(_deletions(state, ids)))
+        _blank_visits(state, ids)
+        # The next ranking would drop what rested on them alone, but no daemon may be running.
+        state.sql.execute(
+            f"DELETE FROM proposals WHERE site IN {EACH} AND site NOT IN (SELECT site FROM evidence WHERE candidate)",
+            (sites,),
+        )
+    return erased
+
+
+def _deletions(state: State, ids: list[int]) -> Iterator[str]:
+    yield "DELETE FROM waiting WHERE is_at(json_extract(hit, '$.machine')) OR is_user(json_extract(hit, '$.user'))"
+    columns = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+    for table, column, kind in state.sql.execute(columns):
+        if column == USER_COLUMN:
+            yield f"DELETE FROM {table} WHERE is_user({column})"
+        elif column in CLIENT_COLUMNS:
+            theirs = f"{column} IN ({', '.join(map(str, ids))})" if kind == "INTEGER" else f"is_at({column})"
+            yield f"DELETE FROM {table} WHERE {theirs}"
+
+
+def _blank_visits(state: State, ids: list[int]) -> None:
+    """Each keeps its place and time, as a visit to a help site does, since those fix the segments and the clock."""
+    import numpy as np
+
+    from proxywatch.names.world import HELP
+    from proxywatch.visits.recent import RECORD
+
+    for (row,) in state.sql.execute("SELECT rowid FROM recent").fetchall():
+        (stored,) = state.sql.execute("SELECT visits FROM recent WHERE rowid = ?", (row,)).fetchone()
+        visits = np.frombuffer(stored, RECORD).copy()
+        if (theirs := np.isin(visits["client"], ids)).any():
+            blank = np.zeros(theirs.sum(), RECORD)
+            blank["start"], blank["role"] = visits["start"][theirs], HELP
+            visits[theirs] = blank
+            state.sql.execute("UPDATE recent SET visits = ? WHERE rowid = ?", (visits.tobytes(), row))
+
+
+def compact(state: State) -> None:
+    """Deleted rows linger in free pages and in the write-ahead log, so this rebuilds the one and empties the other."""
+    with state.explained():
+        state.sql.executescript("PRAGMA temp_store = FILE; VACUUM")
+        for _ in range(_CHECKPOINT_ATTEMPTS):
+            is_busy, *_ = state.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if not is_busy:
+                return
+    raise ProxywatchError(
+        f"another program keeps {state.path} open for reading, so erased rows remain in its files. "
+        "Close that program, and run this command again."
+    )
