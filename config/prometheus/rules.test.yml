@@ -201,3 +201,17 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: An export can't be written, so the proxy lacks the latest decisions. See `proxywatch status`.
+
+  - name: a target that stays down
+    interval: 1m
+    input_series:
+      - series: proxywatch_notify_success{target="mailto-1"}
+        values: 1 0 0 1 1 0x15
+    alert_rule_test:
+      - {alertname: ProxywatchNotifyFailing, eval_time: 10m}
+      - alertname: ProxywatchNotifyFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, target: mailto-1}
+            exp_annotations:
+              summary: Notifications do not reach mailto-1. See `proxywatch status`.

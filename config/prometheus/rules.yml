@@ -91,3 +91,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An export can't be written, so the proxy lacks the latest decisions. See `proxywatch status`.
+
+      - alert: ProxywatchNotifyFailing
+        expr: proxywatch_notify_success == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Notifications do not reach {{ $labels.target }}. See `proxywatch status`."

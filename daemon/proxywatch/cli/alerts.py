@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from datetime import UTC, tzinfo
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
@@ -9,13 +10,14 @@ import typer
 
 from proxywatch.alerts.alert import Alert
 from proxywatch.base.errors import InputError
-from proxywatch.base.times import DAY, milliseconds, rfc3339
+from proxywatch.base.times import DAY, SECOND, rfc3339
 from proxywatch.base.words import counted, name_client, some_of
-from proxywatch.cli.options import ConfigOption, JsonOption, read_duration, required_config
+from proxywatch.cli.options import ConfigOption, JsonOption, read_span, required_config
 from proxywatch.cli.terminal import Column, Styled, Terminal, warn
+from proxywatch.config.schema import Config
 from proxywatch.lists.kinds import KINDS
 from proxywatch.review.alerts import AlertFilter, AlertGroup, by_category
-from proxywatch.store.alerts import last_alert_number, latest_alerts
+from proxywatch.store.alerts import last_alert_number, latest_alerts, urgent_alerts
 from proxywatch.store.state import reading
 
 _LATEST = 100
@@ -47,11 +49,11 @@ def alerts(
     as_json: JsonOption = False,
 ) -> None:
     settings = required_config(config)
-    span = None if since is None else milliseconds(read_duration("--since", since))
+    span = None if since is None else read_span(since)
     if unknown := {kind.casefold() for kind in kinds or ()} - set(KINDS):
         raise InputError(f"--kind: expected one of {', '.join(KINDS)}, found {min(unknown)!r}")
     wanted = AlertFilter(categories or (), kinds or (), sources or (), clients or (), users or (), urgent)
-    view = AlertView(Terminal(), with_source=len({source.name for source in settings.sources}) > 1)
+    view = AlertView.of(Terminal(), settings)
 
     with reading(settings.state_dir) as state:
         seen, now = (last_alert_number(state), state.note("log_time", 0)) if state else (0, 0)
@@ -59,8 +61,8 @@ def alerts(
         found = list(islice(latest, None if span else _LATEST))
         is_cut = next(latest, None) is not None
         if state and is_cut and not as_json:  # so that a busy hour hides nothing urgent
-            of_the_day = filter(wanted, latest_alerts(state, since=now - DAY, with_info=False))
-            found += [alert for alert in of_the_day if alert.urgent and alert not in found[:_LATEST]]
+            of_the_day = filter(wanted, reversed(urgent_alerts(state, since=now - DAY)))
+            found += [alert for alert in of_the_day if alert not in found[:_LATEST]]
     found.reverse()
     if as_json:
         _print_json(found)
@@ -85,6 +87,11 @@ def _print_json(alerts: list[Alert]) -> None:
 class AlertView(NamedTuple):
     terminal: Terminal
     with_source: bool
+    zone: tzinfo = UTC
+
+    @classmethod
+    def of(cls, terminal: Terminal, config: Config) -> "AlertView":
+        return cls(terminal, len({source.name for source in config.sources}) > 1, config.zone)
 
     def overview(self, alerts: list[Alert], grouped: bool) -> None:
         urgent, rest = [one for one in alerts if one.urgent], [one for one in alerts if not one.urgent]
@@ -101,7 +108,7 @@ class AlertView(NamedTuple):
         for alert in alerts:
             level = "urgent" if alert.urgent else alert.severity
             self.terminal.say(
-                Styled(f"{rfc3339(alert.time)[:19]}Z  ", "dim"),
+                Styled(f"{rfc3339(alert.time // SECOND * SECOND, self.zone)}  ", "dim"),
                 Styled(level, _STYLES[level]),
                 " " * (8 - len(level)),
                 Styled(alert.host or alert.ip or "", "bold"),

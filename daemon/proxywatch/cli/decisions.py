@@ -1,15 +1,15 @@
 """`proxywatch allow`, and what it shares with the other commands that make decisions."""
 
+from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from proxywatch.base.errors import InputError, ProxywatchError
-from proxywatch.base.times import SECOND, to_the_minute
+from proxywatch.base.errors import ProxywatchError
+from proxywatch.base.times import from_seconds, with_zone
 from proxywatch.cli.options import ConfigOption, read_duration, required_config
 from proxywatch.cli.terminal import warn
 from proxywatch.config.schema import Config
-from proxywatch.names.coverage import covers
 from proxywatch.store.decisions import Decision
 
 if TYPE_CHECKING:
@@ -31,33 +31,27 @@ def read_targets(texts: list[str]) -> list[str]:
 
 
 def publish(config: Config, decisions: list[Decision]) -> None:
-    """Brings the configured exports up to date, so that they are current with no daemon."""
-    from proxywatch.review.exports import current_blocks, refresh_exports
+    from proxywatch.review import exports
 
-    try:
-        blocks = current_blocks(config)
-    except InputError as error:
-        errors = [str(error)] if config.exports else []
-    else:
-        errors = refresh_exports(config, blocks)
-        for target, note in blocks.notes.items():
-            if any(covers(target, one.target) or covers(one.target, target) for one in decisions):
-                warn(note)
-    if errors:
-        raise ProxywatchError(f"the decision is recorded, but the exports are not current: {'; '.join(errors)}")
+    notes, error = exports.publish(config, decisions)
+    for note in notes:
+        warn(note)
+    if error:
+        raise ProxywatchError(error)
 
 
-def in_a_sentence(decision: Decision) -> str:
+def in_a_sentence(decision: Decision, zone: tzinfo = UTC) -> str:
     why = f": {decision.why}" if decision.why else ""
-    return f"{decision.target} {decision.verdict}{until(decision)} by {decision.who} on {wall_clock(decision.at)}{why}"
+    when = wall_clock(decision.at, zone)
+    return f"{decision.target} {decision.verdict}{until(decision, zone)} by {decision.who} on {when}{why}"
 
 
-def until(decision: Decision) -> str:
-    return f" until {wall_clock(decision.until)}" if decision.until else ""
+def until(decision: Decision, zone: tzinfo = UTC) -> str:
+    return f" until {wall_clock(decision.until, zone)}" if decision.until else ""
 
 
-def wall_clock(seconds: float) -> str:
-    return f"{to_the_minute(int(seconds * SECOND))} UTC"
+def wall_clock(seconds: float, zone: tzinfo = UTC) -> str:
+    return with_zone(from_seconds(seconds), zone)
 
 
 def allow(
@@ -70,5 +64,5 @@ def allow(
     duration = None if span is None else read_duration("--for", span)
     decisions = open_decisions(settings, why).allow(read_targets(sites), duration)
     for decision in decisions:
-        print(f"Allowed {decision.target}{until(decision)}.")
+        print(f"Allowed {decision.target}{until(decision, settings.zone)}.")
     publish(settings, decisions)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from proxywatch.base.errors import InputError
+from proxywatch.base.times import milliseconds
 from proxywatch.config.load import SYSTEM_CONFIG, find_config, load_config
 from proxywatch.config.schema import Config
 from proxywatch.config.values import parse_duration
@@ -16,6 +17,8 @@ ConfigOption = Annotated[
     typer.Option("--config", "-c", metavar="FILE", help=f"Default: $PROXYWATCH_CONFIG, then {SYSTEM_CONFIG}."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+SinceOption = Annotated[str, typer.Option("--since", metavar="DURATION", help="How far back from the end of the log.")]
+WhoArgument = Annotated[str, typer.Argument(metavar="WHO", help="A user, with or without a domain, or an address.")]
 
 
 def config_path(given: Path | None) -> Path:
@@ -44,3 +47,7 @@ def read_duration(option: str, text: str) -> timedelta:
     if not timedelta(0) < span <= _LONGEST:
         raise InputError(f"{option}: expected more than 0s and at most {_LONGEST.days}d, found {text!r}")
     return span
+
+
+def read_span(since: str) -> int:
+    return milliseconds(read_duration("--since", since))

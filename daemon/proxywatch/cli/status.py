@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from datetime import tzinfo
 from typing import Any
 
-from proxywatch.base.times import in_words
+from proxywatch.base.times import SECOND, from_rfc3339, in_words, rfc3339
 from proxywatch.base.words import counted, in_bytes, printable
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
 from proxywatch.review.status import read_status
@@ -13,16 +14,20 @@ _FILES_SHOWN = 5
 
 
 def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    facts = read_status(required_config(config))
-    print(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, _describe(facts))))
+    settings = required_config(config)
+    facts = read_status(settings)
+    print(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, _describe(facts, settings.zone))))
 
 
-def _describe(facts: dict[str, Any]) -> Iterator[str]:
+def _describe(facts: dict[str, Any], zone: tzinfo) -> Iterator[str]:
+    def when(text: str) -> str:
+        return rfc3339(from_rfc3339(text) // SECOND * SECOND, zone)
+
     yield f"Daemon      {'running' if facts['running'] else 'not running'}"
     yield from (f"  problem: {error}" for error in facts["reload_errors"] + facts["export_errors"])
     yield f"Lines       {facts['lines_read']:,} read, {facts['lines_rejected']:,} rejected"
     if facts["log_time"]:
-        yield f"Log time    {facts['log_time']}"
+        yield f"Log time    {when(facts['log_time'])}"
     yield f"Alerts      {facts['alerts']:,}"
     yield f"Proposals   {facts['proposals_pending']:,} pending, {counted(facts['open_windows'], 'window')} open"
     if facts["losses"] or facts["over_limits"]:
@@ -36,3 +41,10 @@ def _describe(facts: dict[str, Any]) -> Iterator[str]:
         yield from (f"  problem: {problem}" for problem in source["problems"])
         behind = [file for file in source["files"] if file["lag_bytes"]]
         yield from (f"  {file['path']}: {in_bytes(file['lag_bytes'])} unread" for file in behind[:_FILES_SHOWN])
+    yield f"Serve       {'running' if facts['serving'] else 'not running'}"
+    for target in facts["notify"]:
+        sent = f"last sent {when(target['sent_at'])}" if target["sent_at"] else "nothing sent yet"
+        yield f"Notify      {target['name']}: {sent}, {counted(target['waiting'], 'urgent alert')} waiting"
+        if target["error"]:
+            since = f"failing since {when(target['failing_since'])}: " if target["failing_since"] else ""
+            yield f"  problem: {since}{target['error']}"

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -88,3 +89,26 @@ def refresh_exports(config: Config, blocks: Blocks) -> list[str]:
         except InputError as error:
             errors.append(str(error))
     return errors
+
+
+class Published(NamedTuple):
+    notes: list[str]  # on the targets in hand that are not blocked whole
+    error: str | None
+
+
+def publish(config: Config, decisions: list[Decision]) -> Published:
+    """Brings the configured exports up to date after these decisions, so that they are current with no daemon."""
+    notes = []
+    try:
+        blocks = current_blocks(config)
+    except InputError as error:
+        errors = [str(error)] if config.exports else []
+    else:
+        errors = refresh_exports(config, blocks)
+        notes = [
+            note
+            for target, note in blocks.notes.items()
+            if any(covers(target, one.target) or covers(one.target, target) for one in decisions)
+        ]
+    failure = f"the decision is recorded, but the exports are not current: {'; '.join(errors)}"
+    return Published(notes, failure if errors else None)

@@ -4,11 +4,13 @@ import time
 from typing import Any
 
 from proxywatch.base.globs import find_files
-from proxywatch.base.times import rfc3339
+from proxywatch.base.times import DAY, SECOND, from_rfc3339, from_seconds, in_words, rfc3339
 from proxywatch.config.schema import Config, Source
 from proxywatch.models.file import read_info
 from proxywatch.review.proposals import pending_proposals
-from proxywatch.store.lock import has_writer
+from proxywatch.store.alerts import urgent_alerts
+from proxywatch.store.deliveries import read_deliveries
+from proxywatch.store.lock import has_server, has_writer
 from proxywatch.store.state import read_bookmarks, reading
 from proxywatch.tail.compression import SUFFIXES
 
@@ -42,7 +44,44 @@ def read_status(config: Config) -> dict[str, Any]:
             "untrained": model.untrained,
         },
         "sources": sources,
+        "serving": has_server(config.state_dir),
+        "notify": read_targets(config),
     }
+
+
+def read_targets(config: Config) -> list[dict[str, Any]]:
+    """Says how each target of notifications is doing."""
+    if not config.notify:
+        return []
+    deliveries, serving = read_deliveries(config.state_dir), has_server(config.state_dir)
+    targets = []
+    with reading(config.state_dir) as state:
+        for target in config.notify:
+            own = deliveries.get(target.key)
+            waiting = urgent_alerts(state, own.number) if own and state and "urgent" in target.send else []
+            error = own.error if own else "`proxywatch serve` has not taken it up; its log says why"
+            times = {name: own and getattr(own, name) for name in ("sent_at", "failing_since")}
+            targets.append(
+                {"name": target.name, "waiting": len(waiting)}
+                | {name: at and rfc3339(from_seconds(at)) for name, at in times.items()}
+                | {"error": error if serving else "`proxywatch serve` is not running"}
+            )
+    return targets
+
+
+def problems_in(status: dict[str, Any]) -> list[str]:
+    """Says in sentences what an admin should see to."""
+    problems = [] if status["running"] else ["The daemon is not running, so no new lines are read."]
+    silent_for = time.time() - from_rfc3339(status["log_time"]) / SECOND if status["log_time"] else 0
+    if status["running"] and silent_for > DAY / SECOND:
+        problems.append(f"The last line that was read is {in_words(silent_for)} old.")
+    return [
+        *problems,
+        *(f"An edit was refused: {error}" for error in status["reload_errors"]),
+        *(f"An export is out of date: {error}" for error in status["export_errors"]),
+        *(f"{source['path']}: {problem}" for source in status["sources"] for problem in source["problems"]),
+        *(f"Nothing reaches {target['name']}: {target['error']}" for target in status["notify"] if target["error"]),
+    ]
 
 
 def _source(

@@ -1,19 +1,24 @@
 """What Prometheus scrapes. No label holds a client, a user, a destination or a log file's name."""
 
+import math
+from collections.abc import Callable
 from importlib.metadata import version
 from itertools import product
 
 import numpy as np
 import polars as pl
 from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCollector, disable_created_metrics
-from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
 from proxywatch.alerts.alert import SEVERITIES
 from proxywatch.alerts.causes import CAUSES
 from proxywatch.alerts.holds import HOLDS
+from proxywatch.base.errors import ProxywatchError
+from proxywatch.config.schema import Config
 from proxywatch.engine.engine import LIMITS, Results
 from proxywatch.logs.rejections import REASONS
+from proxywatch.review.status import read_targets
 from proxywatch.tail.batch import Batch
 from proxywatch.tail.poll import LOSSES
 
@@ -42,14 +47,36 @@ class _Scores(Collector):
         return [family]
 
 
+class _Targets(Collector):
+    """`serve` sends, but the daemon reports, so that a `serve` that has stopped shows too."""
+
+    def __init__(self, config: Callable[[], Config] | None) -> None:
+        self._config = config
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        success = GaugeMetricFamily("proxywatch_notify_success", "Whether messages reach a target.", labels=["target"])
+        waiting = GaugeMetricFamily("proxywatch_notify_waiting", "Urgent alerts yet to be sent.", labels=["target"])
+        if self._config:
+            config = self._config()
+            try:
+                targets = read_targets(config)
+            except ProxywatchError as error:  # must not cost the whole scrape
+                targets = [{"name": target.name, "error": str(error), "waiting": math.nan} for target in config.notify]
+            for target in targets:
+                success.add_metric([target["name"]], not target["error"])
+                waiting.add_metric([target["name"]], target["waiting"])
+        return [success, waiting]
+
+
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, config: Callable[[], Config] | None = None) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         Info("proxywatch_build", "The version.", registry=self.registry).info({"version": version("proxywatch")})
         self._scores = _Scores()
         self.registry.register(self._scores)
+        self.registry.register(_Targets(config))
 
         self._lines = self._counter("lines", "Lines read, other than headers and blanks.")
         self._rejected = self._counter("lines_rejected", "Lines that did not parse.", reason=REASONS)

@@ -1,0 +1,89 @@
+"""The day at a glance, for `digest`, the daily message and the console's first page."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from proxywatch.alerts.alert import Alert
+from proxywatch.base.times import rfc3339
+from proxywatch.config.schema import Config
+from proxywatch.review.alerts import Period, by_category, period_of
+from proxywatch.review.proposals import Mirrors, by_priority, pending_proposals
+from proxywatch.review.status import problems_in, read_status
+from proxywatch.store.alerts import latest_alerts, urgent_alerts
+from proxywatch.store.state import State, reading
+
+TOP_PROPOSALS = 5
+
+
+class Machine(NamedTuple):
+    address: str
+    users: list[str]
+    reasons: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"client": self.address, "users": self.users, "reasons": self.reasons}
+
+
+def machines_to_check(state: State, since: int) -> list[Machine]:
+    by_address = defaultdict(list)
+    for alert in urgent_alerts(state, since=since):
+        if alert.kind == "threat":
+            by_address[alert.client].append(alert)
+    return [
+        Machine(address, sorted({one.user for one in own if one.user}), list(dict.fromkeys(one.reason for one in own)))
+        for address, own in by_address.items()
+    ]
+
+
+class CategoryCount(NamedTuple):
+    category: str
+    alerts: int
+    sites: int
+    clients: int
+
+
+@dataclass
+class Digest:
+    status: dict[str, Any]
+    period: Period | None = None  # None until a log has been read
+    urgent: list[Alert] = field(default_factory=list)
+    machines: list[Machine] = field(default_factory=list)
+    categories: list[CategoryCount] = field(default_factory=list)  # of what got through
+    proposals: list[Mirrors] = field(default_factory=list)  # all that are pending, the most important first
+
+    @property
+    def problems(self) -> list[str]:
+        return problems_in(self.status)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "since": self.period and rfc3339(self.period.since),
+            "until": self.period and rfc3339(self.period.until),
+            "urgent": [json.loads(alert.to_line()) for alert in self.urgent],
+            "machines_to_check": [machine.as_json() for machine in self.machines],
+            "categories": [count._asdict() for count in self.categories],
+            "proposals_pending": sum(map(len, self.proposals)),
+            "top_proposals": [one.as_json() for group in self.proposals[:TOP_PROPOSALS] for one in group],
+            "problems": self.problems,
+        }
+
+
+def make_digest(config: Config, span: int) -> Digest:
+    status = read_status(config)
+    with reading(config.state_dir) as state:
+        if not state or not (period := period_of(state, span)):
+            return Digest(status)
+        alerts = list(latest_alerts(state, since=period.since, with_info=False))[::-1]
+        return Digest(
+            status,
+            period,
+            [alert for alert in alerts if alert.urgent],
+            machines_to_check(state, period.since),
+            [
+                CategoryCount(group.title, len(group.alerts), len(group.by_site()), len(group.clients))
+                for group in by_category(alerts)
+            ],
+            by_priority(pending_proposals(state, config)),
+        )
