@@ -1,0 +1,1 @@
+"""The console: pages and forms over `review/`. No rule lives here."""
