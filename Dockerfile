@@ -7,7 +7,7 @@ RUN python3 -m venv /opt/proxywatch \
     && /opt/proxywatch/bin/pip install --no-cache-dir /src
 # Nothing outside a container can reach its loopback.
 COPY config/proxywatch.yaml /src/
-RUN sed -i 's/#listen: 127.0.0.1:9477/listen: 0.0.0.0:9477/' /src/proxywatch.yaml
+RUN sed -i 's/#listen: 127.0.0.1:/listen: 0.0.0.0:/' /src/proxywatch.yaml
 
 FROM ${BASE}
 RUN groupadd --gid 9477 proxywatch \
@@ -20,9 +20,10 @@ COPY --from=build --chmod=644 /src/proxywatch.yaml /etc/proxywatch/
 ENV PATH=/opt/proxywatch/bin:/usr/local/bin:/usr/bin:/bin
 USER 9477:9477
 VOLUME ["/var/lib/proxywatch", "/var/log/proxywatch"]
-EXPOSE 9477
+EXPOSE 9477 9478
+# The daemon answers on 9477, and `serve` on 9478.
 # Not urllib, which would send the request to any proxy that the environment names.
 HEALTHCHECK --interval=30s --timeout=10s --start-period=2m \
-    CMD ["python3", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 9477); c.request('GET', '/health'); raise SystemExit(c.getresponse().status != 200)"]
+    CMD ["python3", "-c", "import http.client as h; port = 9478 if 'serve' in open('/proc/1/cmdline').read().split(chr(0)) else 9477; c = h.HTTPConnection('127.0.0.1', port); c.request('GET', '/health'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["proxywatch"]
 CMD ["run"]
