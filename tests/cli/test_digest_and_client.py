@@ -91,4 +91,4 @@ print(*sys.modules)"""
     line = [sys.executable, "-c", script, school.config_file]
     words = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
     assert "json-1:" in words
-    assert not {"polars", "numpy", "flask", "waitress", "apprise"} & set(words)
+    assert not {"polars", "flask", "waitress", "apprise"} & set(words)

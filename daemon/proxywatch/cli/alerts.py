@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
@@ -87,7 +87,7 @@ def _print_json(alerts: list[Alert]) -> None:
 class AlertView(NamedTuple):
     terminal: Terminal
     with_source: bool
-    zone: tzinfo = UTC
+    zone: tzinfo
 
     @classmethod
     def of(cls, terminal: Terminal, config: Config) -> "AlertView":

@@ -1,6 +1,6 @@
 """`proxywatch allow`, and what it shares with the other commands that make decisions."""
 
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,17 +40,17 @@ def publish(config: Config, decisions: list[Decision]) -> None:
         raise ProxywatchError(error)
 
 
-def in_a_sentence(decision: Decision, zone: tzinfo = UTC) -> str:
+def in_a_sentence(decision: Decision, zone: tzinfo) -> str:
     why = f": {decision.why}" if decision.why else ""
     when = wall_clock(decision.at, zone)
     return f"{decision.target} {decision.verdict}{until(decision, zone)} by {decision.who} on {when}{why}"
 
 
-def until(decision: Decision, zone: tzinfo = UTC) -> str:
+def until(decision: Decision, zone: tzinfo) -> str:
     return f" until {wall_clock(decision.until, zone)}" if decision.until else ""
 
 
-def wall_clock(seconds: float, zone: tzinfo = UTC) -> str:
+def wall_clock(seconds: float, zone: tzinfo) -> str:
     return with_zone(from_seconds(seconds), zone)
 
 

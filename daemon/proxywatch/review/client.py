@@ -1,16 +1,20 @@
 """What is known of one user or address."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from proxywatch.alerts.alert import Alert
+from proxywatch.base.errors import InputError
 from proxywatch.base.times import rfc3339
+from proxywatch.config.schema import Config
 from proxywatch.review.alerts import by_site, period_of
 from proxywatch.review.digest import Machine, machines_to_check
 from proxywatch.review.story import Window, tell_windows
+from proxywatch.store.catalog import site_id
 from proxywatch.store.people import Client, Person, alerts_of, all_clients, clients_of, windows_of
-from proxywatch.store.state import State
+from proxywatch.store.state import State, reading
 
 NO_FULL_HISTORY = (
     "proxywatch keeps detections and the minutes around them, not a full browsing history. "
@@ -89,6 +93,13 @@ def client_facts(state: State | None, person: Person, span: int, most_windows: i
             if person.is_at(machine.address) or any(map(person.is_user, machine.users))
         ],
     )
+
+
+def is_client(config: Config, text: str) -> bool:
+    """Whether this names a user or an address of the state, and no site of it."""
+    with suppress(InputError), reading(config.state_dir) as state:
+        return bool(state and clients_of(state, Person(text)) and not site_id(state, text.lower()))
+    return False
 
 
 def find_clients(state: State, text: str) -> list[Client]:

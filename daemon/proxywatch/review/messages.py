@@ -62,10 +62,10 @@ class Wording:
         return Message(f"proxywatch: {count}", [Part(count, lines), self._where("alerts?urgent=1", "alerts --urgent")])
 
     def digest(self, digest: Digest) -> Message:
-        waiting = sum(map(len, digest.proposals))
+        waiting = len(digest.proposals)
         title = (
             f"proxywatch digest: {len(digest.urgent):,} urgent, {counted(len(digest.machines), 'machine')} to check, "
-            f"{counted(waiting, 'proposal')} waiting"
+            f"{counted(waiting, 'proposal')} to review"
         )
         period = "No log has been read yet."
         if digest.period:

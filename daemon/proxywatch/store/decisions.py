@@ -66,6 +66,13 @@ def decision_history(state_dir: Path) -> list[Decision]:
         return [Decision(*row[1:]) for row in database.sql.execute("SELECT * FROM decisions ORDER BY id")]
 
 
+def count_decisions(state_dir: Path) -> int:
+    if not (state_dir / FORMAT.file_name).exists():
+        return 0
+    with closing(Database(state_dir, FORMAT, write=False)) as database, database.explained():
+        return int(database.sql.execute("SELECT count(*) FROM decisions").fetchone()[0])
+
+
 def approvals(decisions: list[Decision]) -> dict[str, str]:
     """Returns the category of each approved target."""
     return {one.target: one.category or "approved" for one in decisions if one.verdict == "approved"}

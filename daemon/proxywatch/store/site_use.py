@@ -11,7 +11,7 @@ from proxywatch.visits.recent import RECORD
 class SiteUse(NamedTuple):
     requests: int
     refused: int
-    least_clients: int  # the state keeps a few dozen bits for them, and not who they were
+    least_clients: int  # outside windows and the last hours, the state keeps a few dozen bits and not who they were
     first: int
     last: int
 
@@ -29,10 +29,13 @@ def site_use(state: State, site: str) -> SiteUse | None:
     own = visits[visits["site"] == site_id]
     if not requests and not len(own):
         return None
+    (in_windows,) = state.sql.execute(
+        "SELECT count(DISTINCT client) FROM evidence WHERE site = ?", (site_id,)
+    ).fetchone()
     return SiteUse(
         requests + len(own),
         refused + int(own["refused"].sum()),
-        max(client_bits.bit_count(), len(np.unique(own["client"])), 1),
+        max(client_bits.bit_count(), len(np.unique(own["client"])), in_windows, 1),
         int(own["start"].min(initial=first or last)),
         int(own["start"].max(initial=last)),
     )

@@ -37,7 +37,7 @@ def page_number() -> int:
     return min(max(request.args.get("page", 1, int), 1), 1_000_000)
 
 
-def page_to_go_back_to() -> str:
-    """Only ever a page of the console, whatever a link or a form says."""
-    path = request.values.get("back", "")
+def own_page(field: str = "back") -> str:
+    """Where a link or a form says to go afterwards, as long as that is a page of the console."""
+    path = request.values.get(field, "")
     return path if re.fullmatch(r"/(?![/\\])[!-~]*", path) else "/"

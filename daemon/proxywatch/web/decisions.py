@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from datetime import timedelta
 from itertools import groupby
+from urllib.parse import parse_qs
 
 from flask import Flask, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -14,8 +15,8 @@ from proxywatch.lists.syntax import read_target
 from proxywatch.review.conflicts import check_unchanged, still_in_force, uppermost
 from proxywatch.review.decisions import Decisions
 from proxywatch.review.exports import publish
-from proxywatch.store.decisions import Decision, decision_history
-from proxywatch.web.context import account, config, page_number, page_to_go_back_to
+from proxywatch.store.decisions import Decision, count_decisions, decision_history
+from proxywatch.web.context import account, config, own_page, page_number
 
 _ALLOWANCES = {"1d": timedelta(days=1), "30d": timedelta(days=30), "always": None}
 _NAMES_SHOWN, _NOTES_SHOWN, _ON_A_PAGE = 2, 3, 50
@@ -40,18 +41,17 @@ def install(app: Flask) -> None:
         return made
 
     @app.before_request
-    def count_decisions() -> None:
+    def note_what_is_seen() -> None:
         """Before the page reads anything, so that its forms never claim to have seen more than it shows."""
-        g.seen = len(decision_history(config().state_dir)) if g.account else 0
+        g.seen = count_decisions(config().state_dir) if g.account else 0
 
     @app.post("/decide")
     def decide() -> ResponseReturnValue:
         if not (made := act(_decide)):
-            return redirect(page_to_go_back_to(), 303)
+            return redirect(own_page(), 303)
         flash(f"{made[0].verdict.capitalize()} {_names(made)}.", "done")
         session["undo"] = made[0].at
-        onward = request.form.get("next")
-        return redirect(page_to_go_back_to() if onward is None else url_for("queue", start=onward or None), 303)
+        return redirect(own_page("next" if "next" in request.form else "back"), 303)
 
     @app.post("/undo")
     def undo() -> ResponseReturnValue:
@@ -60,9 +60,10 @@ def install(app: Flask) -> None:
         session.pop("undo", None)
         if undone:
             flash(f"No longer {undone[0].verdict}: {_names(undone)}.", "undone")
-        if undone and page_to_go_back_to().partition("?")[0] == url_for("queue"):
-            return redirect(url_for("queue", target=undone[0].target), 303)
-        return redirect(page_to_go_back_to(), 303)
+        path, _, query = own_page().partition("?")
+        if undone and path == url_for("queue"):
+            return redirect(url_for("queue", target=undone[0].target, leads=parse_qs(query).get("leads")), 303)
+        return redirect(own_page(), 303)
 
     @app.get("/history")
     def history() -> str:

@@ -15,7 +15,7 @@ from limits.strategies import MovingWindowRateLimiter
 from proxywatch.review.accounts import account_name, authenticate
 from proxywatch.service.log import log
 from proxywatch.store.accounts import Account, read_accounts
-from proxywatch.web.context import config, page_to_go_back_to
+from proxywatch.web.context import config, own_page
 from proxywatch.web.filters import this_page
 
 _OPEN_TO_ALL = ("login", "static", "health")
@@ -85,7 +85,7 @@ def install(app: Flask) -> None:
         session.clear()
         session["login"] = logins.begin(account)
         log.info("logged in", account=account.name)
-        return redirect(page_to_go_back_to(), 303)
+        return redirect(own_page(), 303)
 
     @app.post("/logout")
     def logout() -> ResponseReturnValue:
@@ -96,4 +96,4 @@ def install(app: Flask) -> None:
 
 def _form(error: str | None = None) -> str:
     has_accounts = bool(read_accounts(config().state_dir))
-    return render_template("login.html", error=error, back=page_to_go_back_to(), has_accounts=has_accounts)
+    return render_template("login.html", error=error, back=own_page(), has_accounts=has_accounts)

@@ -45,13 +45,13 @@ def search() -> ResponseReturnValue:
 
 @pages.get("/site")
 def site() -> str:
-    settings = config()
-    facts = gather_facts(settings, read_destination(request.args["name"]))
-    subject = Subject.of(facts.proposal) if facts.proposal else Subject(facts.name, facts.site)
+    settings, in_full = config(), bool(request.args.get("why"))
+    facts = gather_facts(settings, read_destination(request.args["name"]), with_destinations=in_full)
+    subject = Subject.of(facts.proposal) if facts.proposal else Subject(facts.name, facts.counted_as)
     with reading(settings.state_dir) as state:
-        use = state and site_use(state, facts.site)
+        use = state and site_use(state, facts.counted_as)
         (story,) = tell_stories(state if facts.windows else None, [subject], _SITE_WINDOWS)
-    alerted = why_alerted(facts, settings.thresholds)
+    alerted = why_alerted(facts, settings.thresholds) if facts.alerts or in_full else ""
     return render_page(
         "site.html",
         f"Site {facts.name}",

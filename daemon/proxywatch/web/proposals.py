@@ -4,7 +4,14 @@ import time
 
 from flask import Flask, abort, render_template, request
 
-from proxywatch.review.proposals import Mirrors, by_priority, known_categories, pending_proposals, select_proposals
+from proxywatch.review.proposals import (
+    Mirrors,
+    by_priority,
+    known_categories,
+    leads,
+    pending_proposals,
+    select_proposals,
+)
 from proxywatch.review.story import Subject, tell_stories
 from proxywatch.store.state import reading
 from proxywatch.web.context import account, config
@@ -35,17 +42,20 @@ def install(app: Flask) -> None:
 
     @app.get("/proposals")
     def queue() -> str:
-        others = readers.others(account().name)
+        others, of_leads = readers.others(account().name), bool(request.args.get("leads"))
         with reading(config().state_dir) as state:
-            groups = by_priority(pending := pending_proposals(state, config()))
+            groups = by_priority(pending := (leads if of_leads else pending_proposals)(state, config()))
             if not groups:
-                return render_template("no_proposals.html", has_read=state and state.note("log_time"))
+                return render_template(
+                    "no_proposals.html", of_leads=of_leads, has_read=state and state.note("log_time")
+                )
             place = _place(groups, others)
             (story,) = tell_stories(state, [Subject.of(groups[place][0])], _WINDOWS_SHOWN)
         readers.opened(account().name, groups[place])
         first = max(0, min(place - _LISTED_BEFORE, len(groups) - _LISTED))
         return render_template(
             "proposals.html",
+            of_leads=of_leads,
             groups=groups,
             place=place,
             listed=range(first, min(first + _LISTED, len(groups))),

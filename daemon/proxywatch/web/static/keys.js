@@ -22,10 +22,13 @@ addEventListener("keydown", (event) => {
   }
 });
 
-// A second press or click, before the next page has come, would be for a proposal that nobody has seen.
+// A second press, or the second half of a double click, would be for a proposal that nobody has seen.
 addEventListener("submit", (event) => {
   if (leaving) event.preventDefault();
   leaving = true;
   setTimeout(() => (leaving = false), 3000);
+});
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[name=verdict]")) event.preventDefault();
 });
 addEventListener("pageshow", () => (leaving = false));
