@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -92,3 +93,22 @@ print(*sys.modules)"""
     words = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
     assert "json-1:" in words
     assert not {"polars", "flask", "waitress", "apprise"} & set(words)
+
+
+@pytest.mark.parametrize("who", ["asha", ASHA, "10.0.0.7"])
+def test_explain_sends_whoever_asks_about_a_person_to_client(school, who):
+    assert "is a client, not a destination" in school.refusal("explain", who)
+    assert "For a person, use `proxywatch client`" in said(school, "explain", "nobody")
+
+
+@pytest.mark.parametrize("command", ["explain c2.example", "proposals show songbox.example", "proposals list"])
+def test_views_of_sites_follow_the_time_zone(school, command):
+    text = said(school, *command.split())
+    assert re.search(r"2026-09-08 0\d:\d\d EDT", text)
+    assert not re.search(r"\d UTC|\dZ", text)
+
+
+def test_the_reports_times_and_chart_follow_a_zone_that_is_half_an_hour_off(tmp_path):
+    page = school_with(tmp_path, a_bad_day(), timezone="Asia/Kolkata").ask("report", "--out", "-")
+    assert "to 2026-09-08 19:06 Asia/Kolkata" in page
+    assert "2 high from 2026-09-08 18:00" in page

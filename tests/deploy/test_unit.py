@@ -2,11 +2,14 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from proxywatch.config.load import SYSTEM_CONFIG, load_config
 from tests.support.programs import needs
 
 ROOT = Path(__file__).parents[2]
 UNIT = ROOT / "systemd/proxywatch.service"
+SERVE = ROOT / "systemd/proxywatch-serve.service"
 CONFIG = load_config(ROOT / "config/proxywatch.yaml")
 
 
@@ -16,18 +19,21 @@ def run(*words):
     return result.stdout + result.stderr
 
 
-def setting(name):
-    return re.search(rf"^{name}=(.*)$", UNIT.read_text(), re.MULTILINE)[1]
+def setting(name, unit=UNIT):
+    return re.search(rf"^{name}=(.*)$", unit.read_text(), re.MULTILINE)[1]
 
 
 @needs("systemd-analyze")
-def test_unit_verifies_without_a_remark():
-    assert UNIT.name not in run("systemd-analyze", "verify", UNIT)
+def test_units_verify_without_a_remark():
+    units = [*ROOT.glob("systemd/*.service"), *ROOT.glob("systemd/*.path")]
+    assert len(units) == 4
+    assert "proxywatch" not in run("systemd-analyze", "verify", *units)
 
 
 @needs("systemd-analyze")
-def test_exposure_is_at_most_two():
-    report = run("systemd-analyze", "security", "--offline=true", UNIT)
+@pytest.mark.parametrize("unit", [UNIT, SERVE], ids=lambda unit: unit.name)
+def test_exposure_is_at_most_two(unit):
+    report = run("systemd-analyze", "security", "--offline=true", unit)
     assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 2.0
 
 
@@ -46,10 +52,19 @@ def test_unit_and_image_can_write_where_the_config_says():
     assert re.findall(r'"(.+?)"', volumes) == written
 
 
-def test_image_opens_the_metrics_port_that_it_exposes_and_checks():
-    image, port = (ROOT / "Dockerfile").read_text(), CONFIG.metrics.listen.port
-    before, after = re.search(r"sed -i 's/(.+)/(.+)/'", image).groups()
-    assert before in (ROOT / "config/proxywatch.yaml").read_text()
-    assert after == f"listen: 0.0.0.0:{port}"
-    assert f"EXPOSE {port}\n" in image
-    assert f"HTTPConnection('127.0.0.1', {port})" in image
+def test_the_daemon_has_no_network_and_both_units_can_write_the_exports_that_squid_is_reloaded_for():
+    assert (setting("IPAddressDeny"), setting("IPAddressAllow")) == ("any", "localhost")
+    watched = Path(setting("PathChanged", ROOT / "systemd/proxywatch-squid.path"))
+    assert f"path: {watched}" in (ROOT / "config/proxywatch.yaml").read_text()
+    assert setting("ReadWritePaths") == setting("ReadWritePaths", SERVE) == f"-{watched.parent}"
+
+
+def test_image_opens_the_ports_that_it_exposes_and_checks(tmp_path):
+    image = (ROOT / "Dockerfile").read_text()
+    script = re.search(r"sed -i '(.+)'", image)[1]
+    (tmp_path / "c.yaml").write_text(run("sed", script, ROOT / "config/proxywatch.yaml"))
+    config = load_config(tmp_path / "c.yaml")
+    daemon, console = config.metrics.listen, config.web.listen
+    assert daemon.host == console.host == "0.0.0.0"
+    assert f"EXPOSE {daemon.port} {console.port}\n" in image
+    assert re.search(f"port = {console.port} if 'serve' .* else {daemon.port};", image)

@@ -151,3 +151,12 @@ def test_nothing_is_erased_without_a_yes_for_a_range_or_under_a_writer_that_does
         forget_person(school.config, Person("asha"), patience=0.05)
     assert school.alerts() == before
     assert "clients" in tables_with(tmp_path, "asha")
+
+
+def test_a_table_that_goes_by_address_alone_loses_the_machines_that_a_user_sat_at(tmp_path):
+    school = school_with(tmp_path, a_bad_day())
+    with closing(sqlite3.connect(tmp_path / "state/state.db")) as sql:
+        sql.executescript("CREATE TABLE new (machine TEXT); INSERT INTO new VALUES ('10.0.0.7'), ('10.0.0.5')")
+    school.ask("forget", "asha", "--yes")
+    with reading(tmp_path / "state") as state:
+        assert state.sql.execute("SELECT * FROM new").fetchall() == [("10.0.0.5",)]

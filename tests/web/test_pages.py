@@ -2,12 +2,14 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from html import unescape
 
 import pytest
 
 from proxywatch.store.decisions import decision_history
 from proxywatch.web.app import create_app
 from tests.support.console import Visitor, a_bad_day, exported, school_with
+from tests.support.lines import later, tmg
 from tests.support.review import PROPOSED
 
 
@@ -153,3 +155,28 @@ def test_before_any_log_each_page_says_what_will_fill_it(tmp_path):
         "/client?who=asha": "No such user is on record",
     }.items():
         assert said in head.read(path)
+
+
+def test_what_is_slow_to_find_out_about_a_site_is_found_on_request(desk, monkeypatch):
+    assert "None. Why not?" in desk.read("/site?name=news.example")
+    assert "No alert: it is on no blocklist" in desk.read("/site?name=news.example&why=1")
+    monkeypatch.setattr("proxywatch.review.explain._QUICKLY_SEARCHED", 10)
+    page = desk.read("/site?name=c2.example")
+    assert "c2.example was on the malware list" in page
+    assert "on no list" not in page
+    assert "on line 1 of" in desk.read("/site?name=c2.example&why=1")
+
+
+def test_leads_have_a_queue_of_their_own_that_a_decision_stays_in(school, desk, in_force):
+    school.configure(thresholds={"proposal": 1})
+    in_force["config"] = school.config
+    assert "The queue is empty" in desk.read("/proposals")
+    fields = desk.fields("/proposals?leads=1&target=songbox.example")
+    assert "Rejected songbox.example. Undo U Leads 1 of" in desk.post("/decide", fields, verdict="reject")
+
+
+def test_everyone_in_an_outbreak_can_be_listed(school, head):
+    school.replay([*(tmg(50_000 + n, "c2.example", f"10.0.1.{n}") for n in range(30)), *later(50_100)])
+    for first, second in (("/", "Show 26 more machines"), ("/alerts", "and 28 more")):
+        link = re.search(f'href="([^"#]*)[^"]*">{second}', head.get(first).text)[1]
+        assert len(set(re.findall(r"10\.0\.1\.\d+", head.read(unescape(link))))) == 30

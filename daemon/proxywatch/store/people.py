@@ -83,11 +83,13 @@ def windows_of(state: State, clients: list[Client], since: int) -> list[tuple[in
 def erase_person(state: State, person: Person) -> int:
     """Returns how many rows went. Their bytes stay in the files until `compact`."""
     with state.transaction():
-        ids = [client.id for client in clients_of(state, person)]
+        clients = clients_of(state, person)
+        ids, used = [client.id for client in clients], {client.address for client in clients}
         sql = f"SELECT DISTINCT site FROM evidence WHERE client IN {EACH}"
         sites = as_json(site for (site,) in state.sql.execute(sql, (as_json(ids),)))
         state.sql.create_function("is_at", 1, lambda machine: person.is_at(machine or ""))
         state.sql.create_function("is_user", 1, person.is_user)
+        state.sql.create_function("was_used", 1, used.__contains__)
         erased = sum(state.sql.execute(statement).rowcount for statement in list(_deletions(state, ids)))
         _blank_visits(state, ids)
         # The next ranking would drop what rested on them alone, but no daemon may be running.
@@ -100,13 +102,17 @@ def erase_person(state: State, person: Person) -> int:
 
 def _deletions(state: State, ids: list[int]) -> Iterator[str]:
     yield "DELETE FROM waiting WHERE is_at(json_extract(hit, '$.machine')) OR is_user(json_extract(hit, '$.user'))"
-    columns = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
-    for table, column, kind in state.sql.execute(columns):
-        if column == USER_COLUMN:
-            yield f"DELETE FROM {table} WHERE is_user({column})"
-        elif column in CLIENT_COLUMNS:
-            theirs = f"{column} IN ({', '.join(map(str, ids))})" if kind == "INTEGER" else f"is_at({column})"
-            yield f"DELETE FROM {table} WHERE {theirs}"
+    for (table,) in state.sql.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
+        kinds = dict(state.sql.execute("SELECT name, type FROM pragma_table_info(?)", (table,)))
+        for column in kinds.keys() & CLIENT_COLUMNS:
+            if kinds[column] == "INTEGER":
+                yield f"DELETE FROM {table} WHERE {column} IN ({', '.join(map(str, ids))})"
+            elif USER_COLUMN in kinds:
+                yield f"DELETE FROM {table} WHERE is_at({column})"
+            else:  # it can't tell one user of a machine from another
+                yield f"DELETE FROM {table} WHERE is_at({column}) OR was_used({column})"
+        if USER_COLUMN in kinds:
+            yield f"DELETE FROM {table} WHERE is_user({USER_COLUMN})"
 
 
 def _blank_visits(state: State, ids: list[int]) -> None:

@@ -46,7 +46,7 @@ def search() -> ResponseReturnValue:
 @pages.get("/site")
 def site() -> str:
     settings, in_full = config(), bool(request.args.get("why"))
-    facts = gather_facts(settings, read_destination(request.args["name"]), with_destinations=in_full)
+    facts = gather_facts(settings, read_destination(request.args["name"]), quickly=not in_full)
     subject = Subject.of(facts.proposal) if facts.proposal else Subject(facts.name, facts.counted_as)
     with reading(settings.state_dir) as state:
         use = state and site_use(state, facts.counted_as)
