@@ -62,6 +62,8 @@ def test_no_byte_of_the_person_is_left_and_everyone_else_stays(tmp_path, who, go
     school.ask("allow", "news.example", "--why", f"{who} asked, and not {who}1")
     (tmp_path / "alerts.jsonl.2.gz").touch()
     assert tables_with(tmp_path, gone) >= {"clients", "alerts", "held", "unreported", "malicious", "waiting"}
+    with closing(sqlite3.connect(state_dir / "state.db")) as sql:  # pages that were freed long ago
+        sql.executescript(f"PRAGMA secure_delete = 0; CREATE TABLE old AS SELECT '{gone * 9000}' a; DROP TABLE old")
     with reading(state_dir) as state:
         (own,) = state.sql.execute("SELECT id FROM clients WHERE address = '10.7.7.7'").fetchone()
 
