@@ -20,7 +20,7 @@ from tests.support.lines import HEADER, append, later, tmg
 from tests.support.review import looks_elsewhere
 
 # Columns that sound personal, but hold a count or a set of bits that names nobody.
-NAME_NOBODY = re.compile(r"sites\.\w+_clients")
+NAME_NOBODY = re.compile(r"sites\.(\w+_clients|callers)")
 
 
 def everywhere(client, user):
@@ -48,7 +48,9 @@ def test_every_column_that_may_name_a_person_is_one_that_forget_searches():
     with closing(sqlite3.connect(":memory:")) as sql:
         sql.executescript(FORMAT.schema)
         columns = sql.execute("SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c").fetchall()
-    personal = [one for one in columns if re.search("client|user|addr|machine|person|people|who|peer|login", one[1])]
+    personal = [
+        one for one in columns if re.search("client|user|addr|machine|person|people|who|peer|login|caller", one[1])
+    ]
     unhandled = [f"{table}.{column}" for table, column in personal if column not in (*CLIENT_COLUMNS, USER_COLUMN)]
     assert [name for name in unhandled if not NAME_NOBODY.fullmatch(name)] == []
     assert ("evidence", "client") in personal
@@ -62,6 +64,7 @@ def test_no_byte_of_the_person_is_left_and_everyone_else_stays(tmp_path, who, go
     school.ask("allow", "news.example", "--why", f"{who} asked, and not {who}1")
     (tmp_path / "alerts.jsonl.2.gz").touch()
     assert tables_with(tmp_path, gone) >= {"clients", "alerts", "held", "unreported", "malicious", "waiting"}
+    assert "machines" in tables_with(tmp_path, "10.7.7.7")
     with closing(sqlite3.connect(state_dir / "state.db")) as sql:  # pages that were freed long ago
         sql.executescript(f"PRAGMA secure_delete = 0; CREATE TABLE old AS SELECT '{gone * 9000}' a; DROP TABLE old")
     with reading(state_dir) as state:
@@ -80,6 +83,7 @@ def test_no_byte_of_the_person_is_left_and_everyone_else_stays(tmp_path, who, go
         in_windows = state.sql.execute("SELECT client FROM evidence UNION SELECT client FROM triggers").fetchall()
         assert not state.sql.execute("SELECT * FROM proposals WHERE target = 'onlyhers.example'").fetchall()
     assert own not in recent["client"]
+    assert not tables_with(tmp_path, "10.7.7.7")
     assert in_windows and (own,) not in in_windows
 
     school.replay(later(51_000))
@@ -153,12 +157,3 @@ def test_nothing_is_erased_without_a_yes_for_a_range_or_under_a_writer_that_does
         forget_person(school.config, Person("asha"), patience=0.05)
     assert school.alerts() == before
     assert "clients" in tables_with(tmp_path, "asha")
-
-
-def test_a_table_that_goes_by_address_alone_loses_the_machines_that_a_user_sat_at(tmp_path):
-    school = school_with(tmp_path, a_bad_day())
-    with closing(sqlite3.connect(tmp_path / "state/state.db")) as sql:
-        sql.executescript("CREATE TABLE new (machine TEXT); INSERT INTO new VALUES ('10.0.0.7'), ('10.0.0.5')")
-    school.ask("forget", "asha", "--yes")
-    with reading(tmp_path / "state") as state:
-        assert state.sql.execute("SELECT * FROM new").fetchall() == [("10.0.0.5",)]

@@ -9,7 +9,7 @@ from proxywatch.service.log import silence_logging
 from proxywatch.service.notifier import Notifier
 from proxywatch.service.targets import _without_url
 from proxywatch.store.lock import sole_server
-from tests.support.console import OMAR, PEOPLE, a_bad_day, school_with, serving
+from tests.support.console import OMAR, PEOPLE, a_bad_day, a_beat, school_with, serving
 from tests.support.deployment import eventually, free_port
 from tests.support.lines import HEADER, append, later, tmg
 from tests.support.receivers import SECRET, Webhook, mail_server
@@ -228,3 +228,10 @@ def test_serve_without_the_console_sends_what_the_daemon_reads(tmp_path, hook):
         told = daemon.log() + daemon.get("/metrics") + (tmp_path / "serve.log").read_text() + school.ask("status")
     assert SECRET not in told
     assert SECRET.encode() not in (tmp_path / "state/notify.db").read_bytes()
+
+
+def test_an_infected_machine_is_told_of_without_its_name_and_with_its_destination_defanged(school, hook):
+    school.replay(a_beat("10.0.0.5", OMAR))
+    Clocked(school).run(10)
+    assert "1 client: has called 203[.]0[.]113[.]77 every 40 s" in hook.texts()[0]
+    assert not PEOPLE.search(hook.texts()[0])

@@ -29,6 +29,11 @@ def a_bad_day(asha=ASHA, omar=OMAR):
     ]
 
 
+def a_beat(client, user):
+    """A machine that calls an address every 40 seconds for three hours."""
+    return [tmg(50_000 + 40 * call, "203.0.113.77", client, user, ip="203.0.113.77", size=300) for call in range(270)]
+
+
 def school_with(folder, lines, **settings):
     settings = {"web": {"listen": f"127.0.0.1:{free_port()}"}} | settings
     office = Office(folder, exports=[{"format": "plain", "path": "approved.txt"}], **settings)

@@ -13,13 +13,13 @@ from proxywatch.store.decisions import decision_history
 from proxywatch.store.looks import read_looks
 from proxywatch.web.app import create_app
 from proxywatch.web.login import Logins
-from tests.support.console import ASHA, OMAR, PASSWORD, PEOPLE, Visitor, a_bad_day, school_with, text_of
+from tests.support.console import ASHA, OMAR, PASSWORD, PEOPLE, Visitor, a_bad_day, a_beat, school_with, text_of
 from tests.support.deployment import Deployment
 
 
 @pytest.fixture(scope="module")
 def school(tmp_path_factory):
-    return school_with(tmp_path_factory.mktemp("school"), a_bad_day())
+    return school_with(tmp_path_factory.mktemp("school"), [*a_bad_day(), *a_beat("10.0.0.5", OMAR)])
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +62,7 @@ def test_a_reviewer_is_shown_nobody_on_any_page(app, school):
     before = read_looks(school.config.state_dir)
     pages = crawl(Visitor(app, "desk"), "/", "/alerts?refused=1", "/search?q=example", "/search?q=as", "/search?q=10.")
     assert {"/site?name=c2.example", "/site?name=songbox.example", "/proposals/bulk"} <= set(pages)
+    assert "called 203.0.113.77 every 40 s" in pages["/site?name=203.0.113.77"].text
     assert {path: page.status_code for path, page in pages.items() if page.status_code != 200} == {}
     assert [path for path, page in pages.items() if PEOPLE.search(page.text)] == []
     assert read_looks(school.config.state_dir) == before

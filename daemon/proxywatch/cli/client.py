@@ -43,7 +43,9 @@ def _print_findings(terminal: Terminal, facts: ClientFacts, config: Config) -> N
         terminal.say("Nothing was detected in that time; --since goes further back.")
     if facts.machines:
         terminal.heading("Signs of infection")
-        terminal.facts((one.address, reason) for one in facts.machines for reason in one.reasons)
+        for one in facts.machines:
+            calls = f"{counted(one.requests, 'request')} to {some_of(one.sites, _NAMES_SHOWN)}"
+            terminal.facts([(one.address, "; ".join([*one.reasons, calls]))])
     if facts.reached:
         terminal.heading("Listed sites reached")
         rows = [

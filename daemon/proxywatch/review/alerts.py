@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from proxywatch.alerts.alert import SEVERITIES, Alert
+from proxywatch.alerts.alert import BEHAVIOUR, SEVERITIES, Alert
 from proxywatch.base.words import name_client
 from proxywatch.lists.kinds import KINDS
 from proxywatch.names.clients import ClientSet
@@ -23,11 +23,6 @@ def period_of(state: State, span: int) -> Period | None:
     """By the log's clock. Returns None until a log has been read."""
     now = state.note("log_time")
     return None if now is None else Period(max(now - span, 1), now)
-
-
-def without_client(reason: str, address: str) -> str:
-    """A reason may name the machine, and is also read by those who are shown no people."""
-    return re.sub(rf"(?<![\w.]){re.escape(address.rpartition('/')[2])}(?![.:]?\w)", "the machine", reason)
 
 
 @dataclass(frozen=True)
@@ -108,7 +103,7 @@ def by_category(alerts: Iterable[Alert]) -> list[AlertGroup]:
 
 def _title(alert: Alert) -> str:
     if "blocklist" not in alert.detected_by:
-        return "what machines did over time" if "behaviour" in alert.detected_by else "flagged by the models"
+        return "what machines did over time" if BEHAVIOUR in alert.detected_by else "flagged by the models"
     return f"{alert.category} ({alert.kind})" if alert.kind else str(alert.category)
 
 

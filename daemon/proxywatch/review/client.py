@@ -10,7 +10,7 @@ from proxywatch.base.errors import InputError
 from proxywatch.base.times import rfc3339
 from proxywatch.config.schema import Config
 from proxywatch.review.alerts import by_site, period_of
-from proxywatch.review.digest import Machine, machines_to_check
+from proxywatch.review.machines import MachineToCheck, machines_to_check
 from proxywatch.review.story import Window, tell_windows
 from proxywatch.store.catalog import site_id
 from proxywatch.store.people import Client, Person, alerts_of, all_clients, clients_of, windows_of
@@ -42,7 +42,7 @@ class ClientFacts:
     reached: list[Reached] = field(default_factory=list)
     windows: list[Window] = field(default_factory=list)  # the latest first
     window_count: int = 0
-    machines: list[Machine] = field(default_factory=list)  # those with signs of infection
+    machines: list[MachineToCheck] = field(default_factory=list)  # those with signs of infection
 
     def as_json(self) -> dict[str, Any]:
         return {

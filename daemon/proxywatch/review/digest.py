@@ -1,7 +1,6 @@
 """The day at a glance, for `digest`, the daily message and the console's first page."""
 
 import json
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,32 +8,13 @@ from proxywatch.alerts.alert import Alert
 from proxywatch.base.times import rfc3339
 from proxywatch.config.schema import Config
 from proxywatch.review.alerts import Period, by_category, period_of
+from proxywatch.review.machines import MachineToCheck, machines_to_check
 from proxywatch.review.proposals import Mirrors, by_priority, pending_proposals
 from proxywatch.review.status import problems_in, read_status
-from proxywatch.store.alerts import latest_alerts, urgent_alerts
-from proxywatch.store.state import State, reading
+from proxywatch.store.alerts import latest_alerts
+from proxywatch.store.state import reading
 
 TOP_PROPOSALS = 5
-
-
-class Machine(NamedTuple):
-    address: str
-    users: list[str]
-    reasons: list[str]
-
-    def as_json(self) -> dict[str, Any]:
-        return {"client": self.address, "users": self.users, "reasons": self.reasons}
-
-
-def machines_to_check(state: State, since: int) -> list[Machine]:
-    by_address = defaultdict(list)
-    for alert in urgent_alerts(state, since=since):
-        if alert.kind == "threat":
-            by_address[alert.client].append(alert)
-    return [
-        Machine(address, sorted({one.user for one in own if one.user}), list(dict.fromkeys(one.reason for one in own)))
-        for address, own in by_address.items()
-    ]
 
 
 class CategoryCount(NamedTuple):
@@ -49,7 +29,7 @@ class Digest:
     status: dict[str, Any]
     period: Period | None = None  # None until a log has been read
     urgent: list[Alert] = field(default_factory=list)
-    machines: list[Machine] = field(default_factory=list)
+    machines: list[MachineToCheck] = field(default_factory=list)
     categories: list[CategoryCount] = field(default_factory=list)  # of what got through
     proposals: list[Mirrors] = field(default_factory=list)  # all that are pending, the most important first
 

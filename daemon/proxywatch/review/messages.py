@@ -10,11 +10,12 @@ from proxywatch.alerts.alert import Alert
 from proxywatch.base.times import to_the_minute, with_zone
 from proxywatch.base.words import as_confidence, counted, name_client, printable, some_of
 from proxywatch.names.addresses import canonical_address
-from proxywatch.review.alerts import by_site, without_client
+from proxywatch.review.alerts import by_site
 from proxywatch.review.digest import TOP_PROPOSALS, Digest
 from proxywatch.review.proposals import Mirrors
 
 _ROWS_IN_A_DIGEST, _CLIENTS_IN_A_DIGEST = 6, 3
+_SITES_OF_A_MACHINE = 2
 _ROWS_WHEN_URGENT, _CLIENTS_WHEN_URGENT = 100, 20
 _CUT_SHORT = "The rest does not fit here. See the console, or `proxywatch digest`."
 
@@ -72,7 +73,7 @@ class Wording:
             period = f"{to_the_minute(digest.period.since, self.zone)} to {with_zone(digest.period.until, self.zone)}"
         machines = [
             f"{self._client(one.address, ', '.join(one.users)) if self.name_people else 'A machine'}: "
-            + self._text(without_client(some_of(one.reasons, 1), one.address))
+            + self._text(f"{'; '.join(one.reasons)} ({some_of(one.sites, _SITES_OF_A_MACHINE)})")
             for one in digest.machines
         ]
         categories = [
@@ -102,8 +103,7 @@ class Wording:
             clients = list(dict.fromkeys(self._client(alert.client, alert.user) for alert in own))
             who = some_of(clients, most_clients) if self.name_people else counted(len(clients), "client")
             last = own[-1]
-            reason = without_client(last.reason, last.client)
-            what = reason if site in reason else f"{site}: {reason}"
+            what = last.reason if site in last.reason else f"{site}: {last.reason}"
             lines.append(f"{with_zone(last.time, self.zone)}, {who}: {self._text(what)}")
         return lines
 

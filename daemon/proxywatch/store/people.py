@@ -66,10 +66,11 @@ def clients_of(state: State, person: Person) -> list[Client]:
 
 def alerts_of(state: State, clients: list[Client], since: int) -> list[tuple[Alert, bool]]:
     """Gives each in the order of the alert log, with whether it stands for everyone."""
-    sql = f"SELECT client, user, line, summary FROM alerts WHERE client IN {EACH} AND start >= ? ORDER BY number"
+    sql = f"SELECT client, user, line, summary FROM alerts WHERE client IN {EACH} ORDER BY number"
     own = {(client.address, client.user) for client in clients}
-    rows = state.sql.execute(sql, (as_json({address for address, _ in own}), since))
-    return [(Alert.from_line(line), bool(summary)) for at, user, line, summary in rows if (at, user or "") in own]
+    rows = state.sql.execute(sql, (as_json({address for address, _ in own}),))
+    alerts = ((Alert.from_line(line), bool(summary)) for at, user, line, summary in rows if (at, user or "") in own)
+    return [(alert, summary) for alert, summary in alerts if alert.time >= since]
 
 
 def windows_of(state: State, clients: list[Client], since: int) -> list[tuple[int, int, int]]:

@@ -7,10 +7,8 @@ from urllib.parse import urlencode
 
 from flask import request
 
-from proxywatch.alerts.alert import Alert
 from proxywatch.base.times import from_rfc3339, from_seconds, in_words, in_zone
 from proxywatch.base.words import as_confidence, as_score, counted, in_bytes, some_of
-from proxywatch.review.alerts import without_client
 from proxywatch.web.context import PERIODS, config
 
 
@@ -23,10 +21,6 @@ def _when(time: int) -> str:
 def _date(time: int) -> str:
     local = in_zone(time, config().zone)
     return f"{local.day} {local:%b %Y %H:%M}"
-
-
-def _reason(alert: Alert) -> str:
-    return without_client(alert.reason, alert.client)
 
 
 def _sentence(text: str) -> str:
@@ -47,7 +41,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "from_rfc3339": from_rfc3339,
     "from_seconds": from_seconds,
     "number": "{:,}".format,
-    "reason": _reason,
     "score": as_score,
     "sentence": _sentence,
     "some_of": some_of,

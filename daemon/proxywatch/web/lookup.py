@@ -8,7 +8,6 @@ from flask.typing import ResponseReturnValue
 from proxywatch.base.errors import InputError
 from proxywatch.lists.syntax import read_destination
 from proxywatch.names.coverage import covers
-from proxywatch.review.alerts import without_client
 from proxywatch.review.client import NO_FULL_HISTORY, client_facts, find_clients
 from proxywatch.review.explain import gather_facts, why_alerted, why_proposed
 from proxywatch.review.proposals import known_categories
@@ -51,12 +50,11 @@ def site() -> str:
     with reading(settings.state_dir) as state:
         use = state and site_use(state, facts.counted_as)
         (story,) = tell_stories(state if facts.windows else None, [subject], _SITE_WINDOWS)
-    alerted = why_alerted(facts, settings.thresholds) if facts.alerts or in_full else ""
     return render_page(
         "site.html",
         f"Site {facts.name}",
         facts=facts,
-        alerted=without_client(alerted, facts.alerts[-1].client) if facts.alerts else alerted,
+        alerted=why_alerted(facts, settings.thresholds) if facts.alerts or in_full else None,
         proposed=why_proposed(facts, settings.thresholds),
         use=use,
         story=story,
