@@ -64,6 +64,10 @@ class Engine:
         if self._in_memory:
             self._in_memory = self._in_memory._replace(intake=Intake(self.state, criteria))
 
+    def drop_memory(self) -> None:
+        """For when another process has written the state."""
+        self._in_memory, self.proposals_are_stale = None, True
+
     def process(self, batch: Batch) -> Results:
         """After an error nothing has changed, and the same batch can be given again. Call `deliver` next."""
         results = Results()

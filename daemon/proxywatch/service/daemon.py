@@ -22,7 +22,7 @@ from proxywatch.service.systemd import Signals, notify
 from proxywatch.service.training import SelfTraining
 from proxywatch.store.alert_log import check_writable
 from proxywatch.store.database import CannotWriteError
-from proxywatch.store.lock import sole_writer
+from proxywatch.store.lock import WriterLock, sole_writer
 from proxywatch.store.state import State
 
 _TICK = 0.25
@@ -40,23 +40,26 @@ class _StoppedError(Exception):
 
 def run(config_file: Path, signals: Signals) -> None:
     config = load_config(config_file)
-    with sole_writer(config.state_dir), closing(State(config.state_dir, write=True)) as state:
+    with sole_writer(config.state_dir) as lock, closing(State(config.state_dir, write=True)) as state:
         loaded = stamp(config_file, config)
         engine = Engine(state, Criteria.load(config))
         check_writable(config.alert_log)
         signals.defer()
         with closing(Reloader(config_file, engine.criteria, loaded)) as reloader, suppress(_StoppedError):
-            Daemon(config_file, engine, reloader, signals).run()
+            Daemon(config_file, engine, reloader, signals, lock).run()
     log.info("stopped")
 
 
 class Daemon:
-    def __init__(self, config_file: Path, engine: Engine, reloader: Reloader, signals: Signals) -> None:
+    def __init__(
+        self, config_file: Path, engine: Engine, reloader: Reloader, signals: Signals, lock: WriterLock
+    ) -> None:
         self._engine = engine
+        self._lock = lock
         self._reloader = reloader
         self._signals = signals
         self._input_log = InputLog()
-        self._metrics = Metrics()
+        self._metrics = Metrics(lambda: engine.criteria.config)
         self._health = Health(engine, self._metrics)
         self._training = SelfTraining(config_file, engine, self._metrics)
         self._ranking, self._ranking_took = TimeBudget(_RANKING_SHARE, _RANKING_SAVED_UP), 0.0
@@ -104,6 +107,10 @@ class Daemon:
             self._health.note(batch)
 
     def _maintain(self) -> None:
+        if self._lock.lend_if_asked(while_waiting=lambda: notify("WATCHDOG=1", "STATUS=Paused for `forget`")):
+            log.info("paused while a client was forgotten")
+            self._engine.drop_memory()
+            self._ranking.due = min(self._ranking.due, time.monotonic())
         if self._signals.take_hangup():
             self._reloader.reload_all()
         while reloaded := self._reloader.result():
