@@ -22,9 +22,10 @@ from proxywatch.store.state import reading
 
 
 class Decisions:
-    """Targets are canonical. `why` goes into every decision that is made here."""
+    """Targets are canonical. Every decision made here gets `why` and `who`, by default whoever runs this."""
 
-    def __init__(self, config: Config, why: str | None = None) -> None:
+    def __init__(self, config: Config, why: str | None = None, who: str | None = None) -> None:
+        self._who = who or _who()
         self._config = config
         self._why = why and printable(why)
         with reading(config.state_dir) as state:
@@ -68,7 +69,7 @@ class Decisions:
     def _record(
         self, targets: list[str], verdict: Verdict, category: str | None = None, until: float | None = None
     ) -> list[Decision]:
-        who, now = _who(), time.time()
+        who, now = self._who, time.time()
         # A target that is decided a second time has no proposal any more.
         earlier = {one.target: one for one in decision_history(self._config.state_dir)}
         decisions = []

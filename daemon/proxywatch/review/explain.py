@@ -9,6 +9,7 @@ import polars as pl
 from proxywatch.alerts.alert import Alert
 from proxywatch.alerts.causes import CAUSES
 from proxywatch.alerts.holds import HOLDS
+from proxywatch.base.globs import files_within
 from proxywatch.base.threads import in_background
 from proxywatch.base.times import DAY
 from proxywatch.base.words import as_confidence, as_score, counted
@@ -40,6 +41,8 @@ from proxywatch.store.window_visits import window_visits_to
 from proxywatch.visits.site_stats import SITE_STATS, in_wide_use, outside_clients
 from proxywatch.visits.visit import site_names
 
+_QUICKLY_SEARCHED = 10_000_000  # bytes of blocklists
+
 
 @dataclass
 class DestinationFacts:
@@ -51,6 +54,7 @@ class DestinationFacts:
     score: float | None
     score_reason: str
     untrained: list[str]
+    lists_searched: bool = True
     blocklisted: list[Listing] = field(default_factory=list)
     destinations: list[catalog.Destination] = field(default_factory=list)
     stats: dict[str, Any] | None = None  # of its site
@@ -78,9 +82,12 @@ class DestinationFacts:
         return next((decision for decision in self.decisions if decision.verdict == verdict), None)
 
 
-def gather_facts(config: Config, name: str) -> DestinationFacts:
+def gather_facts(config: Config, name: str, quickly: bool = False) -> DestinationFacts:
+    """`quickly` leaves out what is slow: long lists, and its destinations, which tell why it raised no alert."""
+    sizes = (status.st_size for blocklist in config.blocklists for status in files_within(blocklist.path).values())
+    skips_lists = quickly and sum(sizes) > _QUICKLY_SEARCHED
     # Searching a long list takes as long as searching a large state, so they are done side by side.
-    blocklisted = in_background(lambda: list(listings_of(name, blocklists_in_force(config))))
+    blocklisted = in_background(lambda: [] if skips_lists else list(listings_of(name, blocklists_in_force(config))))
     model = Model.for_path(config.model_path)
     host, ip = (None, name) if is_address(name) else (name, None)
     destination = pl.DataFrame({"host": [host], "ip": [ip]}, {"host": pl.String, "ip": pl.String})
@@ -92,9 +99,10 @@ def gather_facts(config: Config, name: str) -> DestinationFacts:
         model.score_destinations(destination)["bpn"][0],
         model.name_reasons(destination)[0],
         model.untrained,
+        lists_searched=not skips_lists,
     )
     with reading(config.state_dir) as state:
-        facts.destinations = catalog.destinations_of(state, name) if state else []
+        facts.destinations = catalog.destinations_of(state, name) if state and not quickly else []
         facts.blocklisted = blocklisted.result()
         if state:
             _add_history(facts, state)

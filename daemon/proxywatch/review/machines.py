@@ -1,10 +1,10 @@
 """The machines to check: those with a finding on their behaviour, and those that ask for what is listed as a threat."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from proxywatch.alerts.alert import BEHAVIOUR, Alert
-from proxywatch.base.times import HOUR
+from proxywatch.base.times import HOUR, rfc3339
 from proxywatch.base.words import name_client
 from proxywatch.store.alerts import findings_since
 from proxywatch.store.state import State
@@ -31,6 +31,10 @@ class MachineToCheck(NamedTuple):
     @property
     def last_hour(self) -> int:
         return max(self.by_hour)
+
+    def as_json(self) -> dict[str, Any]:
+        values = self._asdict() | {"by_hour": {rfc3339(hour): count for hour, count in sorted(self.by_hour.items())}}
+        return {"client": values.pop("address")} | values
 
     def bars(self, since: int, until: int, count: int) -> list[int]:
         """Gives its requests in that many equal spans, for a plot."""

@@ -48,6 +48,21 @@ def _undecided(proposals: list[Proposal], decisions: list[Decision]) -> list[Pro
     return [one for one in proposals if decided.isdisjoint(with_parents(one.target)) and one.target not in shielded]
 
 
+def select_proposals(proposals: list[Proposal], least: float, category: str | None) -> list[Proposal]:
+    """For a bulk approval."""
+    return [
+        proposal
+        for proposal in proposals
+        if proposal.confidence >= least and (not category or category.lower() == str(proposal.category).lower())
+    ]
+
+
+def known_categories(proposals: list[Proposal], config: Config) -> list[str]:
+    """Those to offer to someone who changes a category."""
+    decided = (decision.category for decision in read_decisions(config.state_dir))
+    return sorted(filter(None, {*decided, *config.categories, *(proposal.category for proposal in proposals)}))
+
+
 Mirrors = list[Proposal]  # a site and its mirrors, most certain first
 
 

@@ -38,10 +38,15 @@ class Step(NamedTuple):
 
 
 class Window(NamedTuple):
-    who: str
+    address: str
+    user: str  # '' for none
     start: int
     steps: list[Step]
     omitted: int  # other sites, parts of pages above all
+
+    @property
+    def who(self) -> str:
+        return name_client(self.address, self.user)
 
 
 class Story(NamedTuple):
@@ -65,6 +70,25 @@ def tell_stories(state: State | None, subjects: list[Subject], most_windows: int
         Story([_window(one, by_window[one.window]) for one in own[:most_windows]], len(own), _downloads(own))
         for own in ranked
     ]
+
+
+def tell_windows(state: State, windows: list[WindowKey]) -> list[Window]:
+    """Tells each as its client saw it, with no one site for a subject."""
+    by_window: dict[WindowKey, dict[str, list[WindowVisit]]] = defaultdict(lambda: defaultdict(list))
+    for visit in window_visits_in(state, windows):
+        by_window[visit.window][visit.site].append(visit)
+    return [_whole_window(list(map(_merged, by_window[key].values()))) for key in windows if key in by_window]
+
+
+def _whole_window(visits: list[WindowVisit]) -> Window:
+    first = visits[0]
+    others = [one for one in visits if one.site != one.trigger]
+    pages = sorted((one for one in others if one.opened or one.inferred), key=lambda one: abs(one.delay))
+    steps = [(one.delay, _step(one, "other")) for one in pages[: _STEPS_SHOWN - 1]]
+    omitted = len(others) - len(steps)
+    steps.insert(0, (0, Step("0:00", first.trigger, _OPENINGS[first.trigger_type], "trigger")))
+    steps.sort(key=lambda step: step[0])
+    return Window(first.address, first.user, first.window[2], [step for _, step in steps], omitted)
 
 
 def _most_telling_first(visits: list[WindowVisit], subject: Subject) -> list[WindowVisit]:
@@ -105,7 +129,7 @@ def _window(own: WindowVisit, visits: list[WindowVisit]) -> Window:
             (own.delay, _step(own, "target")),
         )
     steps.sort(key=lambda step: step[0])
-    return Window(name_client(own.address, own.user), own.window[2], [step for _, step in steps], omitted)
+    return Window(own.address, own.user, own.window[2], [step for _, step in steps], omitted)
 
 
 def _step(visit: WindowVisit, role: str, remark: str | None = None) -> Step:
