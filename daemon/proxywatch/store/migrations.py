@@ -31,6 +31,8 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
         );
         CREATE INDEX clients_by_user ON clients (user COLLATE NOCASE) WHERE user != '';
         ALTER TABLE evidence ADD shared INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX evidence_by_site ON evidence (site);
+        CREATE INDEX evidence_by_time ON evidence (trigger_start);
         ALTER TABLE malicious ADD allowed INTEGER NOT NULL DEFAULT 0;
         CREATE TABLE unreported (
             site TEXT, name TEXT, client TEXT, user TEXT, times INTEGER NOT NULL, PRIMARY KEY (site, name, client, user)

@@ -93,6 +93,8 @@ FORMAT = DatabaseFormat(
             lead INTEGER NOT NULL DEFAULT 0, shared INTEGER NOT NULL DEFAULT 0
         );
         CREATE INDEX provisional_evidence ON evidence (provisional) WHERE provisional;
+        CREATE INDEX evidence_by_site ON evidence (site);
+        CREATE INDEX evidence_by_time ON evidence (trigger_start);
         CREATE TABLE proposals (  -- derived from the evidence; `proposal` is JSON
             target TEXT PRIMARY KEY, site INTEGER NOT NULL, confidence REAL NOT NULL, proposal TEXT NOT NULL
         )""",
