@@ -43,6 +43,7 @@ class _Review:
         self.outcomes: list[str] = []
         self.decisions: list[Decision] = []
         self._decisions = open_decisions(config, why)
+        self._zone = config.zone
         self._queue = queue
         self._stories = stories
         self._terminal = Terminal()
@@ -59,9 +60,9 @@ class _Review:
         terminal.say()
         if place < len(self._queue):
             first, *mirrors = self._queue[place]
-            print_proposal(terminal, first, f"({place + 1:,} of {len(self._queue):,})")
+            print_proposal(terminal, first, f"({place + 1:,} of {len(self._queue):,})", self._zone)
             terminal.facts([("With its mirrors", ", ".join(one.target for one in mirrors))])
-            print_story(terminal, self._stories[place]._replace(downloads=[]))
+            print_story(terminal, self._stories[place]._replace(downloads=[]), self._zone)
             terminal.say()
             terminal.say(Styled("[a]pprove  [r]eject  [s]kip  [b]ack  [q]uit ", "cyan"), end="")
         else:

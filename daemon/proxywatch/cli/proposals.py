@@ -15,7 +15,14 @@ from proxywatch.cli.proposal_views import print_proposal, print_story, print_tab
 from proxywatch.cli.terminal import Column, Styled, Terminal, warn
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import covers
-from proxywatch.review.proposals import leads, most_important, pending_proposals, read_pending, with_mirrors
+from proxywatch.review.proposals import (
+    leads,
+    most_important,
+    pending_proposals,
+    read_pending,
+    select_proposals,
+    with_mirrors,
+)
 from proxywatch.review.story import Subject, tell_stories
 from proxywatch.store.decisions import decision_history, read_decisions
 from proxywatch.store.proposals import read_proposals
@@ -48,7 +55,7 @@ def list_pending(
         print("There are no leads." if only_leads else "No proposals are pending. `--leads` shows weaker ones.")
         return
     terminal, groups = Terminal(), most_important(pending, None if every else _SHOWN)
-    print_table(terminal, groups, None if every else _MIRRORS_SHOWN)
+    print_table(terminal, groups, settings.zone, None if every else _MIRRORS_SHOWN)
     shown = sum(map(len, groups))
     count = (
         f"{shown:,} {'below the threshold' if only_leads else 'pending'}."
@@ -83,12 +90,12 @@ def show(
 
     decisions = [decision for decision in history if decision.target == found]
     if proposal:
-        print_proposal(terminal, proposal, "pending" if is_pending else "not pending")
+        print_proposal(terminal, proposal, "pending" if is_pending else "not pending", settings.zone)
     else:
         terminal.say(Styled(found, "bold"), f"  {decisions[-1].category or ''}")
         terminal.facts([("Proposed as", decisions[-1].grounds)])
-    terminal.facts(("Decision", in_a_sentence(decision)) for decision in decisions)
-    print_story(terminal, story)
+    terminal.facts(("Decision", in_a_sentence(decision, settings.zone)) for decision in decisions)
+    print_story(terminal, story, settings.zone)
 
 
 proposals.command()(review)
@@ -132,13 +139,9 @@ def approve(
 
 
 def _select(config: Config, least: float, category: str | None, yes: bool) -> list[str]:
-    selection = [
-        proposal
-        for proposal in read_pending(config)
-        if proposal.confidence >= least and (not category or category.lower() == str(proposal.category).lower())
-    ]
+    selection = select_proposals(read_pending(config), least, category)
     if selection:
-        print_table(Terminal(), most_important(selection, None))
+        print_table(Terminal(), most_important(selection, None), config.zone)
         if not yes:
             typer.confirm(f"\nApprove {counted(len(selection), 'target')} for blocking?", abort=True)
     return [proposal.target for proposal in selection]
@@ -168,13 +171,20 @@ def undo(targets: Targets, config: ConfigOption = None, why: WhyOption = None) -
 @proposals.command()
 def history(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """List every decision: who made it, when and why."""
-    decisions = decision_history(required_config(config).state_dir)
+    settings = required_config(config)
+    decisions, zone = decision_history(settings.state_dir), settings.zone
     if as_json or not decisions:
         print(json.dumps(list(map(asdict, decisions)), indent=2) if as_json else "No decisions have been made.")
         return
     columns = [Column("When"), Column("Who"), Column("Decision"), Column("Target"), Column("Why", wraps=True)]
     rows = [
-        (wall_clock(one.at), one.who, one.verdict, one.target, "; ".join(filter(None, (one.why, until(one).strip()))))
+        (
+            wall_clock(one.at, zone),
+            one.who,
+            one.verdict,
+            one.target,
+            "; ".join(filter(None, (one.why, until(one, zone).strip()))),
+        )
         for one in decisions
     ]
     Terminal().table(columns, rows)

@@ -3,11 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from proxywatch.alerts.alert import SEVERITIES
-from proxywatch.base.times import DAY, HOUR, in_words, milliseconds, to_the_minute
+from proxywatch.base.times import DAY, HOUR, in_words, in_zone, milliseconds, to_the_minute
 from proxywatch.base.words import as_confidence, counted, in_bytes, some_of
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import covers
@@ -43,12 +43,15 @@ def write_report(config: Config, period: timedelta, anonymous: bool) -> str:
         "bytes": in_bytes,
         "confidence": as_confidence,
         "counted": counted,
-        "minute": to_the_minute,
+        "minute": lambda time: to_the_minute(time, config.zone),
+        "as_on_the_axis": to_the_minute,
         "some_of": some_of,
         "span": in_words,
         "who": _pseudonyms() if anonymous else str,
     }
-    return render("report.html", filters, found=findings, status=read_status(config), anonymous=anonymous)
+    return render(
+        "report.html", filters, found=findings, status=read_status(config), anonymous=anonymous, zone=config.timezone
+    )
 
 
 def _span(state: State, period: int) -> tuple[int, int]:
@@ -71,7 +74,7 @@ def _findings(state: State, config: Config, since: int, until: int) -> dict[str,
         "pending": len(pending),
         "proposals": list(zip(groups, tell_stories(state, subjects, 1), strict=True)),
         "more_proposals": [proposal for proposal in pending if proposal.target not in shown],
-        "chart": chart_alerts(state, since, until),
+        "chart": chart_alerts(state, since, until, config.zone),
         "day": DAY,
         "hours": (until - since) // HOUR + 1,
         "downloads": downloads,
@@ -109,10 +112,11 @@ def _pseudonyms() -> Callable[[str], str]:
 
 
 _MOST_BARS, _MOST_LABELS = 90, 8
+_QUARTER = HOUR // 4  # every zone is a whole number of these from UTC
 
 
 class Bar(NamedTuple):
-    start: int
+    start: int  # as the zone's clocks show it, so it is to be written out as UTC
     counts: dict[str, int]  # by severity, the gravest first
     labelled: bool
 
@@ -126,15 +130,19 @@ class Chart(NamedTuple):
         return sum(bar.counts[severity] for bar in self.bars)
 
 
-def chart_alerts(state: State, since: int, until: int) -> Chart:
+def chart_alerts(state: State, since: int, until: int, zone: tzinfo) -> Chart:
+    def local(time: int) -> int:
+        return time + milliseconds(in_zone(time, zone).utcoffset() or timedelta())
+
     step = _round_span((until - since) / _MOST_BARS)
-    first = since // step * step
-    starts = range(first, until + 1, step)
+    first = local(since) // step * step
+    starts = range(first, local(until) + 1, step)
     between_labels = _round_span(max(step, (until - since) / _MOST_LABELS))
     between_labels = math.ceil(between_labels / step) * step
     bars = [Bar(start, dict.fromkeys(SEVERITIES, 0), start % between_labels == 0) for start in starts]
-    for place, severity, count in alerts_by_time(state, since, starts[-1] + step, step):
-        bars[place - first // step].counts[severity] = count
+    for quarter, severity, count in alerts_by_time(state, since, until + step, _QUARTER):
+        if 0 <= (place := (local(quarter * _QUARTER) - first) // step) < len(bars):
+            bars[place].counts[severity] += count
     return Chart(bars, step, _round_count(max(sum(bar.counts.values()) for bar in bars)))
 
 
