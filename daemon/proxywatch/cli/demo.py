@@ -4,6 +4,8 @@ import json
 import sys
 import tempfile
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -39,17 +41,32 @@ def demo(
     keep: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Work in this new folder, to try other commands on it.")
     ] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Open the web console on a made-up week instead.")] = False,
+    port: Annotated[int, typer.Option(min=1, max=65_535, metavar="N", help="For --serve, on 127.0.0.1.")] = 9478,
 ) -> None:
+    with _folder(keep) as folder:
+        if serve:
+            from proxywatch.cli.demo_week import serve_week
+
+            signals = serve_week(folder, port)
+        else:
+            _show(folder)
+    if serve:
+        signals.leave()
+
+
+@contextmanager
+def _folder(keep: Path | None) -> Iterator[Path]:
     if keep:
         try:
             keep.mkdir(parents=True)
         except OSError as error:
             raise InputError(f"cannot create the folder {keep}: {error.strerror}") from None
-        _show(keep)
-        print(f"\nThis demo's config is {keep / 'proxywatch.yaml'}.")
+        yield keep
+        print(f"\nThis demo's config is {keep / 'proxywatch.yaml'}.", flush=True)
     else:
         with tempfile.TemporaryDirectory() as folder:
-            _show(Path(folder))
+            yield Path(folder)
 
 
 def _show(folder: Path) -> None:
