@@ -65,6 +65,20 @@ blocklists:
 # Addresses, ranges and users whose requests are left out altogether, such as servers. For staff, use `groups`.
 #ignore_clients: [10.0.0.0/24, 'CAMPUS\backup']  # example
 
+# The zone of the times that people read. JSON stays in UTC. Default: UTC
+#timezone: Europe/London  # example
+
+# Where `proxywatch serve` sends urgent alerts and the daily digest, as Apprise URLs. Default: nowhere
+# A URL often holds a password, so keep this file from other users. Only `url` is required.
+#notify: [{url: 'syslog://', name: syslog, send: [urgent, digest], digest_at: '07:00', name_people: false}]  # example
+
+web:
+  # Where `proxywatch serve` serves the console; or off. A change under `web` needs a restart.
+  #listen: 127.0.0.1:9478
+
+  # The console's address through a reverse proxy, which adds TLS. Messages link to it.
+  #url: https://proxywatch.school.example  # example
+
 thresholds:
   # Scores are percentiles of ordinary new destinations: 0.999 is about one false alert in 1,000 of them.
   # `proxywatch check` says what that comes to in a day. bpn judges names and addresses, and detectors requests.

@@ -61,7 +61,7 @@ def test_endpoint_is_an_address(load, text, host):
         ("thresholds: {BPN: 1}", "unknown key thresholds.BPN; did you mean bpn?"),
         ("window: {x: 1}", "expected one of before, after"),
         ("bpn: 0.9", "it belongs under thresholds"),
-        ("timezone: UTC", "it belongs under sources"),
+        ("logformat: x", "it belongs under sources"),
         ("    blocklists: [a]", "it belongs at the top level"),
         ("    format: sqiud", "found 'sqiud'; did you mean squid?"),
         ("    timezone: Mars", "sources[0].timezone: expected a time zone"),
