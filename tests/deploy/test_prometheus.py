@@ -55,7 +55,7 @@ def test_manual_names_every_metric_and_rule():
 
 @needs("prometheus", "promtool")
 def test_prometheus_scrapes_the_daemon_and_answers_every_query_of_the_dashboard(tmp_path):
-    school = Deployment(tmp_path)
+    school = Deployment(tmp_path, notify=["json://127.0.0.1:9"])  # for its series; nothing is sent
     log = school.logs / "web.w3c"
     log.write_text(HEADER)
     with prometheus(tmp_path, f"127.0.0.1:{school.port}") as query, school.running() as daemon:
