@@ -7,12 +7,13 @@ import compileall
 import sys
 
 from benchmarks.campuses import ROOT, need_shared
-from benchmarks.speed import commands, live, throughput
+from benchmarks.speed import commands, live, shapes, throughput
 
 PARTS = {
     "peers": throughput.peers,
     "formats": throughput.formats,
     "growth": throughput.growth,
+    "shapes": shapes.shapes,
     "latency": live.latency,
     "idle": live.idle,
     "commands": commands.on_the_campus,

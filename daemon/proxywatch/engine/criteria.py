@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from proxywatch.base.cache import Cache
 from proxywatch.base.times import milliseconds
 from proxywatch.config.schema import Config
 from proxywatch.lists.groups import Groups
@@ -43,6 +44,11 @@ class Criteria:
     @cached_property
     def help_sites(self) -> HelpSites:
         return HelpSites(self.config.help_sites)
+
+    @cached_property
+    def verdicts(self) -> Cache:
+        """For what these criteria make of a site's name."""
+        return Cache()
 
     @cached_property
     def groups(self) -> Groups:

@@ -39,7 +39,7 @@ def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segm
 
     unsettled = count_sites(where(visits, ~visits["settled"]), pl.Series(dtype=pl.UInt32), pl.lit(False))
     used = with_counts(catalog.read_sites(state, unsettled["site"]), unsettled)
-    suspects = find_suspects(may_be_suspects(used, history_start), criteria.lists, criteria.model)
+    suspects = find_suspects(may_be_suspects(used, history_start), criteria.lists, criteria.model, criteria.verdicts)
     found, windows_over_limit = find_triggers(visits, used, suspects)
     starts = judged["start"].to_numpy()
     earlier = windows.read_triggers(state, int(starts.min()) - criteria.after, int(starts.max()) + criteria.before)

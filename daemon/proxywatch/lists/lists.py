@@ -20,7 +20,7 @@ from proxywatch.lists.kinds import KINDS, kind_by_name
 from proxywatch.lists.last_good import LastGood
 from proxywatch.lists.loading import ListSummary, Loader
 from proxywatch.lists.rules import narrowness
-from proxywatch.names.world import ADVERT, is_under
+from proxywatch.names.world import ADVERT, facts_of
 
 LISTING = pl.Schema(
     {
@@ -133,7 +133,7 @@ class Lists:
 
         rows: list[tuple[str, str, str] | tuple[None, None, None]] = [(None, None, None)] * len(names)
         for (position, entry, category), is_advert in zip(
-            found, is_under([hit[1] for hit in found], ADVERT), strict=True
+            found, facts_of([hit[1] for hit in found]) & ADVERT, strict=True
         ):
             kind = self.kind_of(category) or ("adverts" if is_advert else "policy")
             if (best := rows[position][2]) is None or KINDS.index(kind) < KINDS.index(best):

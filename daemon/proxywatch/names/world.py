@@ -5,20 +5,18 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from hashlib import blake2b
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.names.coverage import with_parents
 from proxywatch.names.sites import is_public_suffix, site_or_address
 
 WORLD_FILE = Path(__file__).with_name("world.npy")
 # An entry is 48 bits of a name's hash, then 16 of what is known of it.
 _FACT_BITS = np.uint64(16)
+_BASE = 0xD6E8FEB86659FD93  # odd, so that it has an inverse
 ADVERT, PUBLIC_INTEREST, SHARED_HOSTING, ESTABLISHED = 1, 2, 4, 8
 WORD = 16  # of letters alone: so many names hold it that two which share it need have nothing in common
 
@@ -55,7 +53,7 @@ REPUTATION = pl.Schema(
 def reputations(sites: Sequence[str]) -> pl.DataFrame:
     facts = facts_of(sites)
     shared = (facts & SHARED_HOSTING > 0) | np.array([is_public_suffix(site) for site in sites], bool)
-    columns = facts & ESTABLISHED > 0, is_under(sites, PUBLIC_INTEREST), is_under(sites, ADVERT), shared
+    columns = facts & ESTABLISHED > 0, facts & PUBLIC_INTEREST > 0, facts & ADVERT > 0, shared
     return pl.DataFrame(columns, REPUTATION, orient="col")
 
 
@@ -69,27 +67,35 @@ def owners_of(names: Sequence[str]) -> list[str]:
 
 
 def pack_world(facts: Mapping[str, int]) -> NDArray[np.uint64]:
-    return np.sort(_keys(list(facts)) | np.array(list(facts.values()), np.uint64))
+    keys, firsts = _keys(list(facts))
+    return np.sort(keys[firsts] | np.array(list(facts.values()), np.uint64))
 
 
 def facts_of(names: Sequence[str]) -> NDArray[np.uint16]:
-    """Gives what is known of exactly these names."""
-    world, keys = _world(), _keys(names)
+    """Gives what is known of each name. Adverts and public interest hold for all that is under a name too."""
+    if not names:
+        return np.empty(0, np.uint16)
+    world, (keys, firsts) = _world(), _keys(names)
     found = world[world.searchsorted(keys).clip(max=len(world) - 1)]
-    return np.where(found >> _FACT_BITS == keys >> _FACT_BITS, found, 0).astype(np.uint16)
+    facts = np.where(found >> _FACT_BITS == keys >> _FACT_BITS, found, 0).astype(np.uint16)
+    return np.asarray(facts[firsts] | np.bitwise_or.reduceat(facts, firsts) & (ADVERT | PUBLIC_INTEREST))
 
 
-def is_under(names: Sequence[str], fact: int) -> NDArray[np.bool_]:
-    """Tells for each name whether the fact is known of it, or of a domain above it."""
-    parents = [with_parents(name) for name in names]
-    owners = np.repeat(np.arange(len(names)), [len(each) for each in parents])
-    return np.bincount(owners, facts_of(list(chain(*parents))) & fact, len(names)) > 0
+def _keys(names: Sequence[str]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
+    """Hashes each name and then each domain above it. Also gives where each name's own hash is.
 
-
-def _keys(names: Sequence[str]) -> NDArray[np.uint64]:
-    digests = b"".join([blake2b(name.encode(), digest_size=8).digest() for name in names])
-    keys: NDArray[np.uint64] = np.frombuffer(digests, "<u8") << _FACT_BITS
-    return keys
+    A polynomial of the bytes has every suffix as a difference of two running sums, so no name is visited in Python.
+    """
+    text = np.frombuffer("\n".join([*names, ""]).encode(), np.uint8)
+    ends = np.flatnonzero(text == ord("\n"))
+    starts = np.flatnonzero(np.append(True, (text[:-1] == ord("\n")) | (text[:-1] == ord("."))))
+    owners = ends.searchsorted(starts)
+    powers, inverses = (np.cumprod(np.full(len(text), base, np.uint64)) for base in (_BASE, pow(_BASE, -1, 1 << 64)))
+    terms = text * powers
+    sums = np.cumsum(terms)
+    keys = (sums[ends[owners]] - sums[starts] + terms[starts]) * inverses[starts]
+    keys = (keys ^ keys >> np.uint64(32)) * np.uint64(_BASE)
+    return keys >> _FACT_BITS << _FACT_BITS, owners.searchsorted(np.arange(len(names)))
 
 
 @cache

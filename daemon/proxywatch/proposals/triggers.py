@@ -4,12 +4,13 @@ import numpy as np
 import polars as pl
 
 from proxywatch.alerts.alert import BEHAVIOUR
+from proxywatch.base.cache import Cache
 from proxywatch.base.frames import is_first, runs, stacked, where
 from proxywatch.base.times import FOREVER, HOUR, MINUTE
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
 from proxywatch.names.addresses import ADDRESS
-from proxywatch.names.world import reputations
+from proxywatch.names.world import ADVERT, ESTABLISHED, PUBLIC_INTEREST, SHARED_HOSTING, facts_of
 from proxywatch.proposals.mirrors import mirrored_sites
 from proxywatch.proposals.resemblance import name_is_blatant
 from proxywatch.visits.pages import PAGE, is_sought, retries
@@ -39,13 +40,21 @@ def may_be_suspects(sites: pl.DataFrame, history_start: int) -> pl.DataFrame:
     return where(sites, is_little_used & (may_be_proposed | pl.col("flagged_at").is_not_null()))
 
 
-def find_suspects(sites: pl.DataFrame, lists: Lists, model: Model) -> pl.DataFrame:
-    """Takes SITE_STATS, and gives each `site` whose visits open windows, and `since` when."""
+def find_suspects(sites: pl.DataFrame, lists: Lists, model: Model, verdicts: Cache) -> pl.DataFrame:
+    """Takes SITE_STATS, and gives each `site` whose visits open windows, and `since` when.
+
+    `verdicts` keeps what these lists and this model make of each name.
+    """
+
+    def judge(firsts: pl.Series) -> pl.DataFrame:
+        names = sites["name"].gather(firsts)
+        said = model.score_names(names).hstack([mirrored_sites(names, lists)])
+        is_unknown = facts_of(names.to_list()) & (ESTABLISHED | PUBLIC_INTEREST | ADVERT | SHARED_HOSTING) == 0
+        return said.select_seq(telling=name_is_blatant() | pl.col("mirrors").is_not_null(), unknown=is_unknown)
+
     is_spreading = pl.col("inside_clients").bitwise_count_ones() >= _SPREADING_PEOPLE
-    named = sites.hstack([model.score_names(sites["name"])["bpn"], mirrored_sites(sites["name"], lists)])
-    suspected = where(named, name_is_blatant() | pl.col("mirrors").is_not_null() | is_spreading)
-    known = reputations(suspected["name"].to_list())
-    suspected = where(suspected, ~(known["established"] | known["public_interest"] | known["advert"] | known["shared"]))
+    judged = sites.hstack(verdicts.get(sites["name"].to_frame(), judge))
+    suspected = where(judged, pl.col("unknown") & (pl.col("telling") | is_spreading))
     flagged = where(sites, pl.col("flagged_at").is_not_null() & ~pl.col("site").is_in(suspected["site"].implode()))
     both = [
         suspected.select_seq("site", since=pl.lit(-FOREVER, pl.Int64)),

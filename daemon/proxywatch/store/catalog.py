@@ -91,8 +91,10 @@ def add_site_stats(state: State, counts: pl.DataFrame) -> None:
 def read_peers(state: State, clients: pl.Series) -> pl.DataFrame:
     """Pairs each client with itself and with any that may be the same person: one of the two has no user name."""
     sql = f"""
-        SELECT one.id, other.id FROM clients one JOIN clients other USING (address)
-        WHERE one.id IN {EACH} AND (one.id = other.id OR '' IN (one.user, other.user))"""
+        WITH one AS (SELECT id, address, user FROM clients WHERE id IN {EACH})
+        SELECT one.id, other.id FROM one JOIN clients other USING (address) WHERE one.user = ''
+        UNION ALL SELECT one.id, other.id FROM one JOIN clients other USING (address)
+        WHERE one.user != '' AND other.user IN ('', one.user)"""
     return query(state, sql, [as_json(clients.unique())], {"client": pl.UInt32, "peer": pl.UInt32})
 
 

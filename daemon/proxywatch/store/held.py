@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import NamedTuple
 
 from proxywatch.alerts.deduplicator import RepeatKey
@@ -39,7 +38,11 @@ def replace_waiting(state: State, before: list[Waiting], after: list[Waiting]) -
     """A hit that was stored has its number, negated, for a row."""
     judged = {one.hit.row for one in before} - {one.hit.row for one in after}
     state.sql.executemany("DELETE FROM waiting WHERE number = ?", [(-row,) for row in judged])
-    new = [(hit.start, hit.site, json.dumps(asdict(hit)), alerted) for hit, alerted in after if hit.row >= 0]
+    new = [
+        (hit.start, hit.site, json.dumps({name: getattr(hit, name) for name in Hit.__match_args__}), alerted)
+        for hit, alerted in after
+        if hit.row >= 0
+    ]
     state.sql.executemany("INSERT INTO waiting VALUES (NULL, ?, ?, ?, ?)", new)
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.base.frames import Numbers, runs
+from proxywatch.base.frames import Numbers, per_value, runs
 from proxywatch.base.times import MINUTE, SECOND
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import shared_starter
-from proxywatch.names.world import OTHER, reputations
+from proxywatch.names.world import ADVERT, ESTABLISHED, OTHER, PUBLIC_INTEREST, facts_of
 
 # A site that this many machines use is familiar here. An infection that has spread to a few must not be.
 FAMILIAR_MACHINES = 10
@@ -46,9 +46,9 @@ def are_familiar(
     sites: pl.Series, listing: pl.DataFrame, roles: pl.Series, lists: Lists, rejected: list[str]
 ) -> pl.Series:
     """Tells which the world, the lists or the admin has a view of. A list whose name tells nothing gives none."""
-    known = reputations(sites.fill_null("").to_list())
-    has_kind = pl.Series([bool(one and lists.kind_of(one)) for one in listing["category"]], dtype=pl.Boolean)
-    by_world = known["established"] | known["public_interest"] | known["advert"] | (roles != OTHER)
+    known = facts_of(sites.fill_null("").to_list()) & (ESTABLISHED | PUBLIC_INTEREST | ADVERT)
+    has_kind = per_value(listing["category"], lambda one: bool(lists.kind_of(one)), pl.Boolean).fill_null(False)
+    by_world = pl.Series(known > 0) | (roles != OTHER)
     return (by_world | has_kind | listing["allowlisted"] | sites.is_in(rejected)).fill_null(True).alias("familiar")
 
 

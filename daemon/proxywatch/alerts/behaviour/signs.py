@@ -41,7 +41,8 @@ def examine(calls: Calls, least: float) -> list[Sign]:
         signs += sorted(_beats(calls, int(_BEAT_CALLS * least)), key=lambda sign: sign.strength)[-1:]
     lately = np.flatnonzero(abs(calls["start"] - calls["start"][-1]) <= _SPREAD_SPAN)
     odd, alone = calls["odd"][lately], ~calls["near_browsing"][lately]
-    if np.count_nonzero(alone) + _ODD * np.count_nonzero(odd) >= _SPRAY * least:
+    sites = calls["site"][lately][alone | odd].tolist()
+    if min(len(set(sites)) * (1 + _ODD), len(sites) + _ODD * int(odd.sum())) >= _SPRAY * least:
         bare = calls["bare"][lately]
         signs += [*_spread("spray", calls, lately[~bare], _SPRAY), *_spread("sweep", calls, lately[bare], _SWEEP)]
     return [sign for sign in signs if sign.strength >= least]

@@ -22,8 +22,8 @@ from proxywatch.alerts.behaviour.calls import (
 )
 from proxywatch.alerts.behaviour.loads import LOADS, Tally, find_loads
 from proxywatch.alerts.behaviour.signs import EXAMINED_EVERY, KEPT_CALLS, Sign, examine
-from proxywatch.base.frames import Numbers, per_value, rows_at
-from proxywatch.base.times import SECOND
+from proxywatch.base.frames import Numbers, per_value, rows_at, runs
+from proxywatch.base.times import HOUR, SECOND
 from proxywatch.models.detectors.machines import SIGNS, MachineDetectors
 from proxywatch.visits.site_stats import CLIENT_BITS
 
@@ -106,13 +106,16 @@ class Watch:
         names, stored = addresses.to_list(), self._memory.read_machines(addresses.to_list())
         machines = {address: stored.get(address) or Machine() for address in names}
         owners = visits["machine"].gather(calling).cast(pl.Enum(addresses)).to_physical().to_numpy()
-        calling = calling[np.argsort(owners, kind="stable")]
+        calling, owners = calling[order := np.argsort(owners, kind="stable")], owners[order]
+        moments = runs(owners, visits["own_site_id"].to_numpy()[calling], visits["start"].to_numpy()[calling] // SECOND)
+        calling, owners = calling[is_first := np.diff(moments, prepend=-1) > 0], owners[is_first]
         calls = as_calls(rows_at(visits[_OF_A_CALL], calling), browsing.at(calling + skipped, *NEAR_BROWSING))
         ends = np.cumsum(np.bincount(owners)).tolist()
         for address, first, last in zip(names, [0, *ends], ends, strict=False):
             for place, held, count in _add_calls(machine := machines[address], calls[first:last]):
                 row, unreported = int(calling[first + place]), len(held) - (count - machine.reported)
-                yield Summary(row, address, examine(held, least), held, unreported, int(users[row])), machine, count
+                if not (machine.reported and _is_fresh(held, unreported)):
+                    yield Summary(row, address, examine(held, least), held, unreported, int(users[row])), machine, count
 
         each = zip(
             loading.tolist(),
@@ -150,22 +153,35 @@ def after(earlier: Earlier, visits: pl.DataFrame) -> list[NDArray[Any]]:
     return [np.concatenate(pair) for pair in zip(earlier, own, strict=True)]
 
 
+def _is_fresh(calls: Calls, unreported: int) -> bool:
+    """A finding needs no repeating for an hour, unless the calls since would soon drop out of the record."""
+    is_kept = unreported > 0 and len(calls) - unreported < KEPT_CALLS - EXAMINED_EVERY
+    return is_kept and bool(abs(calls["start"][-1] - calls["start"][unreported - 1]) < HOUR)
+
+
 def _bit_of(machine: str) -> int:
     return 1 << zlib.crc32(machine.encode()) % CLIENT_BITS
 
 
 def _add_calls(machine: Machine, new: Calls) -> Iterator[tuple[int, Calls, int]]:
     """Gives the place of each at which the machine is due to be examined, with its calls and their count by then."""
-    calls = np.frombuffer(machine.calls + new.tobytes(), CALL)
-    earlier = len(calls) - len(new)
-    # Requests to one site in one second are one call.
-    is_first = np.append(True, (np.diff(calls["site"]) != 0) | (np.diff(calls["start"] // SECOND) != 0))
-    places = np.flatnonzero(is_first[earlier:])
-    calls, before = calls[is_first], machine.count
-    machine.calls, machine.count = calls[-KEPT_CALLS:].tobytes(), before + len(places)
-    machine.last_seen = int(calls["start"][-1])
-    for added in range(EXAMINED_EVERY - before % EXAMINED_EVERY, len(places) + 1, EXAMINED_EVERY):
-        yield int(places[added - 1]), calls[: earlier + added][-KEPT_CALLS:], before + added
+    # Requests to one site in one second are one call. The others of this batch have been left out already.
+    skipped = int(
+        bool(machine.calls) and _moment(np.frombuffer(machine.calls[-CALL.itemsize :], CALL)[0]) == _moment(new[0])
+    )
+    data, before = machine.calls + new[skipped:].tobytes(), machine.count
+    earlier, machine.count = len(machine.calls) // CALL.itemsize, before + len(new) - skipped
+    machine.calls, machine.last_seen = (
+        data[-KEPT_CALLS * CALL.itemsize :],
+        int(np.frombuffer(data[-CALL.itemsize :], CALL)["start"][0]),
+    )
+    for added in range(EXAMINED_EVERY - before % EXAMINED_EVERY, machine.count - before + 1, EXAMINED_EVERY):
+        yield skipped + added - 1, np.frombuffer(data, CALL, earlier + added)[-KEPT_CALLS:], before + added
+
+
+def _moment(call: np.void) -> tuple[int, int]:
+    start, site, *_ = call.item()
+    return site, start // SECOND
 
 
 def _add_loads(machine: Machine, time: int, amounts: Sequence[int | None], least: float) -> list[Sign]:
