@@ -60,15 +60,15 @@ class Deduplicator:
     def names_client(self, hit: Hit) -> bool:
         """Within a window, or within a day for the grave kinds, which are for a person to act on."""
         key = hit.site, hit.listed_as or "", hit.severity != "info", hit.machine
-        if self._count((*key, hit.user), hit.start, DAY - 1 if hit.kind in GRAVE_KINDS else self._window):
+        if self._has((*key, hit.user), hit.start, DAY - 1 if hit.kind in GRAVE_KINDS else self._window):
             return True
         # A proxy logs some of a person's requests before it has asked who they are.
-        return self._count((*key, None if hit.user else _ANY_USER), hit.start, self._window) > 0
+        return self._has((*key, None if hit.user else _ANY_USER), hit.start, self._window)
 
     def names_entry(self, hit: Hit) -> bool:
         """For any client, within a day."""
         self._load_entry(hit)
-        return self._count((hit.site, hit.listed_as, hit.severity != "info"), hit.start, DAY - 1) > 0
+        return self._has((hit.site, hit.listed_as, hit.severity != "info"), hit.start, DAY - 1)
 
     def model_alerts_around(self, hit: Hit) -> int:
         if (key := (hit.machine,)) not in self._loaded:
@@ -81,7 +81,7 @@ class Deduplicator:
         if (key := ("finding", machine, kind)) not in self._loaded:
             self._loaded.add(key)
             self._starts[key] = sorted(self._earlier.findings_on(machine, kind))
-        return self._count(key, start, span) > 0
+        return self._has(key, start, span)
 
     def add_finding(self, machine: str, kind: str, start: int) -> None:
         insort(self._starts["finding", machine, kind], start)
@@ -115,6 +115,12 @@ class Deduplicator:
     def _add(self, what: tuple[object, ...], severity: str, who: tuple[object, ...], start: int) -> None:
         for is_loud in {False, severity != "info"}:
             insort(self._starts[*what, is_loud, *who], start)
+
+    def _has(self, key: tuple[object, ...], start: int, span: int) -> bool:
+        """The latest alert nearly always tells."""
+        if not (starts := self._starts.get(key)):
+            return False
+        return start - starts[-1] <= span if starts[-1] <= start else self._count(key, start, span) > 0
 
     def _count(self, key: tuple[object, ...], start: int, span: int) -> int:
         starts = self._starts.get(key)

@@ -94,3 +94,12 @@ def numbered(ids: Numbers) -> tuple[Numbers, Numbers]:
     is_used = np.zeros(int(ids.max(initial=0)) + 1, bool)
     is_used[ids] = True
     return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1).take(ids).astype(np.intp)
+
+
+def stable_order(*ids: Numbers) -> Numbers:
+    """Sorts by columns of 32-bit ids, and keeps equal rows in order. It is quicker than NumPy's stable sort."""
+    order = places = np.arange(len(ids[0]), dtype=np.uint64)
+    for column in reversed(ids):
+        packed = np.sort(column.take(order.view(np.int64)).astype(np.uint64) << np.uint64(32) | places)
+        order = order.take(packed.view(np.int64) & 0xFFFF_FFFF)
+    return order.view(np.int64)

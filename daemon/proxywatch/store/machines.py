@@ -47,7 +47,12 @@ class StoredMachines:
 
 def destinations_in(state: State, summaries: list[Summary]) -> dict[int, Destination]:
     """A destination is forgotten some time after it was first seen, and then its site's name has to do."""
-    pairs = {pair for one in summaries for pair in one.calls[["destination", "site"]].tolist()}
+    pairs = {
+        pair
+        for one in summaries
+        for sign in one.signs
+        for pair in one.calls[["destination", "site"]][sign.places].tolist()
+    }
     sql = """
         SELECT column1, coalesce(name, '?'), nullif(host, ''), nullif(ip, '') FROM ({})
         LEFT JOIN sites ON sites.id = column2 LEFT JOIN destinations ON destinations.id = column1"""

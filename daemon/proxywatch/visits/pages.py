@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.base.frames import Numbers, declared, runs
+from proxywatch.base.frames import Numbers, declared, runs, stable_order
 from proxywatch.base.times import FOREVER, MINUTE, SECOND
 from proxywatch.names.world import OTHER, REDIRECT, SEARCH
 from proxywatch.visits.recent import RECORD, Excerpt, Recent, Records, joined, select
@@ -114,8 +114,8 @@ def retries(visits: Records | pl.DataFrame, whole_streaks: bool) -> NDArray[np.b
     The first few of a streak look like anyone's, so they are marked only with `whole_streaks`, which takes hindsight.
     """
     names = "client", "site", "start", "page_hint", "allowed", "downloaded"
-    order = np.lexsort((np.asarray(visits["site"]), np.asarray(visits["client"])))
-    client, site, start, hint, allowed, size = (np.asarray(visits[name])[order] for name in names)
+    order = stable_order(*(np.ascontiguousarray(visits[name]) for name in ("client", "site")))
+    client, site, start, hint, allowed, size = (np.ascontiguousarray(visits[name]).take(order) for name in names)
     # A size of 0 is one that the log doesn't give.
     is_futile = (~allowed | ((size > 0) & (size <= _NEXT_TO_NOTHING))) & (hint != WITHIN)
     streak = runs(client, site, is_futile, np.cumsum(np.abs(np.diff(start, prepend=0)) > _RETRY_GAP))

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.base.frames import Numbers, per_value, runs
+from proxywatch.base.frames import Numbers, per_value, runs, stable_order
 from proxywatch.base.times import MINUTE, SECOND
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import shared_starter
@@ -80,7 +80,7 @@ class Browsing:
 
 def count_machines(sites: Numbers, bits: Numbers, known: Numbers) -> Numbers:
     """Gives how many machines had used each request's site by then. `known` has their bits from before all of these."""
-    order = np.argsort(sites, kind="stable")
+    order = stable_order(sites)
     is_new = np.zeros(len(sites), bool)
     is_new[np.unique(sites.astype(np.int64) << 6 | np.bitwise_count(bits - 1), return_index=True)[1]] = True
     so_far = np.append(0, np.cumsum((is_new & (known & bits == 0))[order]))

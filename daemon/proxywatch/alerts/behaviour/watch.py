@@ -22,7 +22,7 @@ from proxywatch.alerts.behaviour.calls import (
 )
 from proxywatch.alerts.behaviour.loads import LOADS, Tally, find_loads
 from proxywatch.alerts.behaviour.signs import EXAMINED_EVERY, KEPT_CALLS, Sign, examine
-from proxywatch.base.frames import Numbers, per_value, rows_at, runs
+from proxywatch.base.frames import Numbers, per_value, rows_at, runs, stable_order
 from proxywatch.base.times import HOUR, SECOND
 from proxywatch.models.detectors.machines import SIGNS, MachineDetectors
 from proxywatch.visits.site_stats import CLIENT_BITS
@@ -106,7 +106,7 @@ class Watch:
         names, stored = addresses.to_list(), self._memory.read_machines(addresses.to_list())
         machines = {address: stored.get(address) or Machine() for address in names}
         owners = visits["machine"].gather(calling).cast(pl.Enum(addresses)).to_physical().to_numpy()
-        calling, owners = calling[order := np.argsort(owners, kind="stable")], owners[order]
+        calling, owners = calling[order := stable_order(owners)], owners[order]
         moments = runs(owners, visits["own_site_id"].to_numpy()[calling], visits["start"].to_numpy()[calling] // SECOND)
         calling, owners = calling[is_first := np.diff(moments, prepend=-1) > 0], owners[is_first]
         calls = as_calls(rows_at(visits[_OF_A_CALL], calling), browsing.at(calling + skipped, *NEAR_BROWSING))
