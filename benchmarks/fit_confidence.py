@@ -20,7 +20,7 @@ from benchmarks.campuses import BUILD, PROXYWATCH, SHARED, campus, logs_of, need
 from proxywatch.config.load import load_config
 from proxywatch.engine.criteria import Criteria
 from proxywatch.names.coverage import with_parents
-from proxywatch.proposals.confidence import SIGNALS, WEIGHTS_FILE, probability, signals
+from proxywatch.proposals.confidence import SIGNALS, WEIGHTS_FILE, is_by_finding, probability, signals
 from proxywatch.proposals.ranking import Ranker
 from proxywatch.service.log import silence_logging
 from proxywatch.service.replay import replay
@@ -35,8 +35,8 @@ CAMPUSES = (
 SPLIT = 1
 # The trace has a fifth as many unwanted sites as the campuses, and is to count about as much.
 REAL_WEIGHT = 4
-# What follows a refusal is known only from the simulator, so the weights lean to caution there.
-SIMULATED_ORDINARY_WEIGHT = 1.7
+# A wrong proposal costs more than a missed one. What follows a refusal is only simulated, so caution counts more there.
+ORDINARY_WEIGHTS = {"real": 1.15, "simulated": 1.35}
 ROUNDS = 4
 PUBLIC_LISTS = {"piracy": "warez", "gambling": "gambling", "adult": "adult", "proxy": "vpn", "games": "games"}
 
@@ -126,7 +126,7 @@ def labelled_visits(number: int, ranking: Ranking) -> pl.DataFrame:
         return pl.col("name").is_in([name for name in set(visits["name"]) if sites.intersection(with_parents(name))])
 
     # The trace's labels say nothing of tenants.
-    return visits.filter(~among(ranking.unscored), ~pl.col("tenant")).with_columns(
+    return visits.filter(~among(ranking.unscored), ~pl.col("tenant"), ~is_by_finding()).with_columns(
         ranking=number, data=pl.lit(ranking.data), unwanted=among(ranking.unwanted)
     )
 
@@ -136,9 +136,15 @@ def fit(found: list[Ranking]) -> dict[str, float]:
     visits = pl.concat(labelled_visits(*one) for one in enumerate(found)).sort("data", "name", "start", "person")
     # A site of the trace is ranked in several months, and counts once.
     months = pl.col("ranking").n_unique().over("data", "name")
-    simulated = pl.when("unwanted").then(1).otherwise(SIMULATED_ORDINARY_WEIGHT)
     is_real = pl.col("data").str.starts_with("browsing")
-    visits = visits.with_columns(counts=pl.when(is_real).then(REAL_WEIGHT / months).otherwise(simulated))
+    caution = (
+        pl.when("unwanted")
+        .then(1)
+        .when(is_real)
+        .then(ORDINARY_WEIGHTS["real"])
+        .otherwise(ORDINARY_WEIGHTS["simulated"])
+    )
+    visits = visits.with_columns(counts=caution * pl.when(is_real).then(REAL_WEIGHT / months).otherwise(1))
     weights = dict.fromkeys(SIGNALS, 0.0) | {"seconds from the trigger": -1.0}
     for _ in range(ROUNDS):
         best = visits.sort(probability(weights), descending=True, maintain_order=True)

@@ -20,8 +20,8 @@ from benchmarks.campuses import PROXYWATCH, SHARED, campus, need_shared
 THRESHOLDS = (0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.95)
 DEFAULT = 0.6
 CAMPUSES = {
-    "TMG": ([{"seed": 4}, {"seed": 5}], False),
-    "Squid": ([{"seed": 4, "format": "squid"}, {"seed": 6, "format": "squid"}], False),
+    "TMG": ([{"seed": 1}, {"seed": 4}, {"seed": 5}], False),
+    "Squid": ([{"seed": seed, "format": "squid"} for seed in (2, 4, 6)], False),
     "TMG, social sites listed": ([{"seed": 4}, {"seed": 5}], True),
     "TMG, behind four addresses": ([{"seed": 4, "nat": 4}], False),
 }

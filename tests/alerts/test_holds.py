@@ -100,6 +100,15 @@ def test_odd_first_request_alerts_only_if_it_sends_data(school, request_, alerts
     assert (len(school.alerts()), school.held()) == (alerts, {} if alerts else {"nothing_sent": 1})
 
 
+def test_upload_to_a_known_address_is_judged_too_once_a_day(school):
+    school.configure(thresholds={"bpn": 1})
+    school.config.state_dir.mkdir()
+    site_model().save(school.config.model_path)
+    uploads = [tmg(hour * 3600, "198.51.100.9", upload=9_000_000, size=500) for hour in (1, 2, 26)]
+    school.replay([tmg(0, "198.51.100.9", "10.0.0.8"), *uploads])
+    assert ["uploaded 9.0 MB" in one and "used before" in one for one in school.told("reason")] == [True, True]
+
+
 def test_help_site_on_a_list_by_mistake_is_counted_against_nobody(tmp_path):
     office = Office(tmp_path, help_sites=["https://Counsellor.example/"])
     office.blocklist("adult", "brook.org.uk", "counsellor.example")

@@ -25,6 +25,7 @@ VISIT = {
     "established": False,
     "outside_clients": 0,
     "inside_clients": 1,
+    "callers": 0,
     "inside": 8,
     "site_requests": 10,
     "site_opened": 5,

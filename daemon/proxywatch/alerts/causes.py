@@ -13,6 +13,7 @@ from proxywatch.alerts.hit import Chosen, Hit
 from proxywatch.base.frames import rows_at, rows_or_nulls, where
 from proxywatch.config.schema import Thresholds
 from proxywatch.lists.kinds import GRAVE_KINDS
+from proxywatch.models.detectors.features import is_upload
 from proxywatch.models.model import Model
 from proxywatch.names.sites import is_front_door
 from proxywatch.visits.pages import WITHIN
@@ -21,7 +22,7 @@ from proxywatch.visits.pages import WITHIN
 NEW_DESTINATION = pl.Schema(
     {
         "row": pl.UInt32(),  # of the visit
-        "is_new_host": pl.Boolean(),  # or else a known host has moved to another address
+        "is_new_host": pl.Boolean(),  # or else a known host has moved to another address; null for a known address
         "bpn": pl.Float64(),
         "resembles": pl.String(),  # the category that the network takes it for
         "detectors": pl.Float64(),
@@ -36,15 +37,25 @@ class Cause(NamedTuple):
     reasons: Callable[[pl.DataFrame, Model], list[str]] | None = None  # a model's, one for each hit
 
 
-def _scores_high(score: str) -> Callable[[Thresholds], pl.Expr]:
-    return lambda thresholds: ~pl.col("listed") & (pl.col(score) >= getattr(thresholds, score))
+def _is_upload_to_address() -> pl.Expr:
+    return pl.col("host").is_null() & is_upload()
+
+
+def _is_odd_request(thresholds: Thresholds) -> pl.Expr:
+    """Little that is ordinary uploads to a bare address, so that need be only a tenth as rare."""
+    rarity = (1 - thresholds.detectors) * pl.when(_is_upload_to_address()).then(10).otherwise(1)
+    return ~pl.col("listed") & (1 - pl.col("detectors") <= rarity)
 
 
 # By the name in an alert's `detected_by`, which is also that of the hit's column.
 CAUSES = {
     "blocklist": Cause("a blocklist", lambda _: pl.col("listed")),
-    "bpn": Cause("the network", _scores_high("bpn"), lambda hits, model: model.name_reasons(hits)),
-    "detectors": Cause("the detector set", _scores_high("detectors"), lambda hits, model: model.request_reasons(hits)),
+    "bpn": Cause(
+        "the network",
+        lambda thresholds: ~pl.col("listed") & (pl.col("bpn") >= thresholds.bpn),
+        lambda hits, model: model.name_reasons(hits),
+    ),
+    "detectors": Cause("the detector set", _is_odd_request, lambda hits, model: model.request_reasons(hits)),
     BEHAVIOUR: Cause("what the machine did over time"),
 }
 
@@ -56,8 +67,13 @@ _SEEMS = {
 }
 
 
-def find_hits(visits: pl.DataFrame, new: pl.DataFrame, thresholds: Thresholds) -> pl.DataFrame:
+def find_hits(visits: pl.DataFrame, new: pl.DataFrame, model: Model, thresholds: Thresholds) -> pl.DataFrame:
     """Returns the VISITs that a cause holds for, with the columns of NEW_DESTINATION and `by_` each cause."""
+    # An address may serve many sites, so having seen it before says nothing of the next upload.
+    again = where(visits["row", "host", "tunnel", "uploaded", "downloaded"], _is_upload_to_address())["row"]
+    if len(again := again.filter(~again.is_in(new["row"].implode()))):
+        scores = model.score_requests(rows_at(visits, again))
+        new = pl.concat([new, pl.DataFrame([again, scores]).with_columns(is_new_host=None)], how="diagonal_relaxed")
     places = np.full(len(visits), -1)
     places[new["row"]] = np.arange(len(new))
     rows = np.flatnonzero(visits["listed"].to_numpy() | (places >= 0))
@@ -128,7 +144,7 @@ def _listing(hit: Hit) -> str:
 def _remarks(chosen: Chosen) -> Iterator[str]:
     hit = chosen.hit
     if not hit.listed:
-        yield "first visit by anyone"
+        yield "first visit by anyone" if hit.is_new_host else "the address has been used before"
         if not hit.allowed:
             yield f"it {_fate(hit)}"
     elif hit.inferred:

@@ -14,7 +14,6 @@ import polars as pl
 from proxywatch.alerts.hit import Chosen, Hit
 from proxywatch.base.frames import where
 from proxywatch.base.times import DAY
-from proxywatch.lists.kinds import GRAVE_KINDS
 
 _ANY_USER = object()
 
@@ -51,16 +50,18 @@ class Deduplicator:
         self._low, self._high = (int(end(hits["start"].to_numpy())) if len(hits) else 0 for end in (np.min, np.max))
         self._starts: dict[tuple[object, ...], list[int]] = defaultdict(list)  # each in order
         self._loaded: set[tuple[str, ...]] = set()
-        grave = hits["site"].is_in(hits["site"].filter(hits["kind"].is_in(GRAVE_KINDS)).implode())
-        for some, span in ((where(hits, grave), DAY), (where(hits, ~grave), window)):
+        daily = hits["site"].is_in(
+            hits["site"].filter(~hits["kind"].is_in(["policy", "adverts"]).fill_null(False)).implode()
+        )
+        for some, span in ((where(hits, daily), DAY), (where(hits, ~daily), window)):
             sites, machines = (some[name].unique().to_list() for name in ("site", "machine"))
             for alert in earlier.naming(sites, machines, self._low - span, self._high + span):
                 self._add_naming(*alert)
 
     def names_client(self, hit: Hit) -> bool:
-        """Within a window, or within a day for the grave kinds, which are for a person to act on."""
+        """Within a window for a policy site, and otherwise within a day: those are for a person to act on."""
         key = hit.site, hit.listed_as or "", hit.severity != "info", hit.machine
-        if self._has((*key, hit.user), hit.start, DAY - 1 if hit.kind in GRAVE_KINDS else self._window):
+        if self._has((*key, hit.user), hit.start, self._window if hit.kind == "policy" else DAY - 1):
             return True
         # A proxy logs some of a person's requests before it has asked who they are.
         return self._has((*key, None if hit.user else _ANY_USER), hit.start, self._window)

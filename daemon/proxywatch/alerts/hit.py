@@ -35,6 +35,7 @@ class Hit:
     category: str | None
     kind: str | None
     resembles: str | None
+    is_new_host: bool | None
     severity: str
 
     @property

@@ -123,7 +123,7 @@ class Engine:
         records = as_records(visits)
         if len(counted := where(visits, adds_to_usage())):
             add_usage(self.state, *sum_usage(intake.name(counted)))
-        hits = find_hits(visits, new, self.criteria.config.thresholds)
+        hits = find_hits(visits, new, self.criteria.model, self.criteria.config.thresholds)
         hits = hits.with_columns_seq(intake.name(hits[VISIT.names()]))
         records["excused"][where(hits, is_excused())["row"]] = True
         findings = watch_machines(self.state, self.criteria, watch, visits, recent)

@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from proxywatch.alerts.alert import BEHAVIOUR
+from proxywatch.alerts.behaviour.calls import LINKED_TO
 from proxywatch.base.times import MINUTE, SECOND
 from proxywatch.visits.pages import was_page
 
@@ -86,9 +87,8 @@ def confidence() -> pl.Expr:
     is_confirmed = (pl.col("events") > 1) | pl.col("relation").is_not_null()
     name_tells = ((pl.col("like_listed") > 0) & ~pl.col("tenant")) | pl.col("mirrors").is_not_null()
     most = pl.when(is_confirmed).then(0.999).when(name_tells).then(_UNCONFIRMED).otherwise(_LEAD)
-    return (
-        pl.when(is_by_finding()).then(_OF_A_FINDING).otherwise(pl.min_horizontal(probability(_fitted_weights()), most))
-    )
+    of_finding = pl.when(pl.col("callers") & LINKED_TO > 0).then(_LEAD).otherwise(_OF_A_FINDING)
+    return pl.when(is_by_finding()).then(of_finding).otherwise(probability(_fitted_weights()).clip(0, most))
 
 
 def is_by_finding() -> pl.Expr:

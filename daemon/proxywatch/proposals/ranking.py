@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from proxywatch.alerts.alert import BEHAVIOUR
-from proxywatch.alerts.behaviour.calls import FAMILIAR_MACHINES
+from proxywatch.alerts.behaviour.calls import FAMILIAR_MACHINES, LINKED_TO
 from proxywatch.base.times import SECOND, in_words
 from proxywatch.base.words import in_bytes
 from proxywatch.lists.lists import Lists
@@ -136,7 +136,7 @@ class Ranker:
 def _without_infected_users(sites: pl.DataFrame, evidence: pl.DataFrame) -> pl.DataFrame:
     """The few machines that call a finding's destination may all be infected, and don't make it one in wide use."""
     is_found = pl.col("site").is_in(evidence.filter(is_by_finding())["site"].implode())
-    is_kept = ~is_found | (pl.col("callers").bitwise_count_ones() >= FAMILIAR_MACHINES)
+    is_kept = ~is_found | ((pl.col("callers") & ~LINKED_TO).bitwise_count_ones() >= FAMILIAR_MACHINES)
     return sites.with_columns(pl.col("outside_clients", "early_clients") * is_kept)
 
 

@@ -27,7 +27,7 @@ SITE_STATS = pl.Schema(
         "inside_clients": pl.Int64(),  # for those who opened it inside windows
         "embedding_clients": pl.Int64(),  # for those who fetched it as a part of another page while it was listed
         "early_clients": pl.Int64(),  # for those who went there before it was first seen in a window
-        "callers": pl.Int64(),  # a bit for each machine that used it while it was unfamiliar
+        "callers": pl.Int64(),  # a bit for each machine that used it while it was unfamiliar, and LINKED_TO
     }
 )
 

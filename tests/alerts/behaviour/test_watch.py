@@ -121,6 +121,13 @@ def test_what_many_machines_call_is_familiar_but_not_what_a_few_do(school, machi
     assert [(one["target"], one["category"]) for one in school.proposals().values()] == [(C2, "malware")] * bool(named)
 
 
+def test_site_that_was_first_reached_from_another_page_is_only_a_lead(school):
+    school.replay([tmg(55, "www.bing.com"), *beat()])
+    assert (len(findings(school)), school.proposals()) == (1, {})
+    school.configure(thresholds={"proposal": 0.5})
+    assert list(school.proposals()) == [C2]
+
+
 def test_destination_is_proposed_subject_to_the_guards(school):
     school.replay(in_order(beat(denied=True), beat(["198.51.100.9"], client="10.0.0.8", ip="198.51.100.9")))
     school.replay(tries(plain_names(100), client="10.0.0.9"))

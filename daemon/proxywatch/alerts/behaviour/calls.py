@@ -11,6 +11,7 @@ from proxywatch.base.times import MINUTE, SECOND
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import shared_starter
 from proxywatch.names.world import ADVERT, ESTABLISHED, OTHER, PUBLIC_INTEREST, facts_of
+from proxywatch.visits.site_stats import CLIENT_BITS
 
 # A site that this many machines use is familiar here. An infection that has spread to a few must not be.
 FAMILIAR_MACHINES = 10
@@ -20,6 +21,9 @@ FAMILIAR_MACHINES = 10
 AMID_BROWSING = (3, 5), 10 * SECOND
 # And so many make it likely to be the next page.
 NEAR_BROWSING = (24, 32), 5 * MINUTE
+# A site whose very first request came this soon after one was probably linked to, and what beats there is an open page.
+BY_A_LINK = (1, 2), 10 * SECOND
+LINKED_TO = 1 << CLIENT_BITS  # beside the bits of a site's callers
 LOOK_BACK = 1 << 15  # lines of the log
 # A reply this large is a piece of a video or of an update.
 _BULK = 100_000

@@ -67,7 +67,7 @@ class Finding:
                 counts = Counter(calls["site"].tolist())
                 for start, site, destination, _, bare, *_ in sorted(calls.tolist()):
                     # A stray visit may fall on the beat, and a name that the beat takes in turn comes again.
-                    if not bare and counts[site] >= min(3, len(calls)):
+                    if not bare and counts[site] >= max(min(2, len(calls)), max(counts.values()) / 4):
                         firsts.setdefault(site, (site, destination, start))
         return list(firsts.values())
 

@@ -1,7 +1,7 @@
 """Keeps each machine's latest calls, and judges it at every few of them. So cuts between batches change nothing."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from proxywatch.alerts.behaviour.calls import (
     AMID_BROWSING,
+    BY_A_LINK,
     CALL,
     FAMILIAR_MACHINES,
+    LINKED_TO,
     NEAR_BROWSING,
     Browsing,
     Calls,
@@ -93,9 +95,9 @@ class Watch:
     ) -> Iterator[tuple[Summary, Machine, int]]:
         """Also gives the machine, and its count of calls by then."""
         unfamiliar = np.flatnonzero(~visits["familiar"].to_numpy())
-        users = np.full(len(visits), FAMILIAR_MACHINES)
-        users[unfamiliar] = self._count_users(visits["machine"], visits["own_site_id"].to_numpy(), unfamiliar)
         browsing, skipped = Browsing(*after(earlier, visits)), len(earlier[0])
+        users = np.full(len(visits), FAMILIAR_MACHINES)
+        users[unfamiliar] = self._count_users(visits, unfamiliar, lambda rows: browsing.at(rows + skipped, *BY_A_LINK))
         calling = np.flatnonzero((users < FAMILIAR_MACHINES) & ~are_handshakes(visits))
         calling = calling[~browsing.at(calling + skipped, *AMID_BROWSING)]
         loading, amounts = find_loads(visits)
@@ -129,23 +131,28 @@ class Watch:
                 yield Summary(row, address, signs, call, 0, int(users[row])), machine, 0
         self._memory.write_machines(machines)
 
-    def _count_users(self, machines: pl.Series, all_sites: Numbers, wanted: Numbers) -> Numbers:
+    def _count_users(
+        self, visits: pl.DataFrame, wanted: Numbers, by_link: Callable[[Numbers], NDArray[np.bool_]]
+    ) -> Numbers:
         """Gives for each of the wanted rows how many machines have used its site so far."""
-        sites = all_sites[wanted]
+        sites = visits["own_site_id"].to_numpy()[wanted]
         if (more := int(sites.max(initial=0)) + 1 - len(self._callers)) > 0:
             self._callers = np.append(self._callers, np.full(more + len(self._callers) // 4, -1))
         if len(unread := np.unique(sites[self._callers[sites] < 0])):
             self._callers[unread] = self._memory.read_callers(unread)
-        counts = np.bitwise_count(self._callers[sites]).astype(np.int64)
+        counts = np.bitwise_count(self._callers[sites] & ~LINKED_TO).astype(np.int64)
         if len(rows := np.flatnonzero(counts < FAMILIAR_MACHINES)):
             sites, known = sites[rows], self._callers[sites[rows]]
-            bits = per_value(machines.gather(wanted[rows]), _bit_of, pl.Int64).to_numpy()
-            counts[rows] = count_machines(sites, bits, known)
+            bits = per_value(visits["machine"].gather(wanted[rows]), _bit_of, pl.Int64).to_numpy()
+            counts[rows] = count_machines(sites, bits, known & ~LINKED_TO)
             is_news = (known & bits == 0) & (counts[rows] <= FAMILIAR_MACHINES)
             np.bitwise_or.at(self._callers, sites[is_news], bits[is_news])
+            firsts = np.flatnonzero(known == 0)
+            firsts = firsts[np.unique(sites[firsts], return_index=True)[1]]
+            self._callers[sites[firsts[by_link(wanted[rows[firsts]])]]] |= LINKED_TO
             if len(changed := np.unique(sites[is_news])):
                 self._memory.write_callers(changed, self._callers[changed])
-        return counts
+        return np.asarray(counts)
 
 
 def after(earlier: Earlier, visits: pl.DataFrame) -> list[NDArray[Any]]:

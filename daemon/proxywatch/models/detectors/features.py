@@ -124,13 +124,16 @@ FEATURES: dict[str, Amount | Trait | Hint] = {
 _AS_NUMBERS = {name: feature.value.cast(pl.Float64).alias(name) for name, feature in FEATURES.items()}
 
 
+def is_upload() -> pl.Expr:
+    """Over requests; null where the log has no upload size."""
+    least = pl.when(pl.col("tunnel") & _HOST.is_not_null()).then(_LEAST_IN_NAMED_TUNNEL).otherwise(_LEAST_UPLOAD)
+    return (pl.col("uploaded") >= least) & (pl.col("uploaded") >= _TIMES_REPLY * _DOWNLOADED.fill_null(0))
+
+
 def may_send_data() -> pl.Expr:
     """Over requests. Without this, what is odd is mostly a call, a push service or a tunnel that was given up."""
-    uploaded, is_named_tunnel = pl.col("uploaded"), pl.col("tunnel") & _HOST.is_not_null()
-    least = pl.when(is_named_tunnel).then(_LEAST_IN_NAMED_TUNNEL).otherwise(_LEAST_UPLOAD)
-    is_upload = (uploaded >= least) & (uploaded >= _TIMES_REPLY * _DOWNLOADED.fill_null(0))
     by_odd_way = _HOST.is_null() & ~pl.col("port").is_in(_SERVICE_PORTS)
-    return is_upload.fill_null(uploaded.is_null() & (by_odd_way | (_UNEXPLAINED_TIME > 1))).fill_null(False)
+    return is_upload().fill_null(by_odd_way | (_UNEXPLAINED_TIME > 1)).fill_null(False)
 
 
 def measure(requests: pl.DataFrame, names: list[str], usual_ports: list[int]) -> Values:
