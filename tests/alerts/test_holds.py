@@ -120,6 +120,16 @@ def test_help_site_on_a_list_by_mistake_is_counted_against_nobody(tmp_path):
     assert not re.search(r"asha|10\.0\.0\.7", told)
 
 
+def test_earlier_alerts_on_a_site_go_once_it_is_known_as_a_help_site(tmp_path):
+    office = Office(tmp_path)
+    office.blocklist("adult", "counsellor.example")
+    office.replay(tmg(at, host, user="asha") for at in (0, 60) for host in ("www.counsellor.example", LISTED))
+    assert "counsellor" in office.ask("client", "asha")
+    office.configure(help_sites=["counsellor.example"])
+    office.replay(later(100))
+    assert ["counsellor" in (told := office.ask("client", "asha")), "mp3fine" in told] == [False, True]
+
+
 def test_help_site_that_is_listed_as_a_threat_alerts(school):
     school.blocklist("malware", "brook.org.uk")
     school.replay([tmg(0, "www.brook.org.uk")])

@@ -15,6 +15,7 @@ from proxywatch.proposals.ranking import Ranker
 from proxywatch.proposals.triggers import TRIGGER, find_suspects, find_triggers, may_be_suspects
 from proxywatch.proposals.windows import inside_windows
 from proxywatch.store import catalog, windows
+from proxywatch.store.alerts import drop_alerts_on, hosts_in_alerts
 from proxywatch.store.frames import insert
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
@@ -77,8 +78,12 @@ def propose(state: State, criteria: Criteria, recent: Recent) -> None:
 
 def drop_help_visits(state: State, criteria: Criteria) -> None:
     """For those stored before the site was known as one, or while it was listed as a threat."""
-    hosts = pl.Series(
-        [host for host in windows.hosts_in_evidence(state) if host in criteria.help_sites], dtype=pl.String
-    )
-    if len(hosts := hosts.filter(roles_of(hosts, criteria.lists.match(hosts)["kind"], criteria.help_sites) == HELP)):
-        windows.drop_evidence_on(state, hosts.to_list())
+
+    def help_among(names: list[str]) -> list[str]:
+        hosts = pl.Series([name for name in names if name in criteria.help_sites], dtype=pl.String)
+        return hosts.filter(roles_of(hosts, criteria.lists.match(hosts)["kind"], criteria.help_sites) == HELP).to_list()
+
+    if hosts := help_among(windows.hosts_in_evidence(state)):
+        windows.drop_evidence_on(state, hosts)
+    if hosts := help_among(hosts_in_alerts(state, criteria.help_sites.is_touched_by)):
+        drop_alerts_on(state, hosts)

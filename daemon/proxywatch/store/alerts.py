@@ -1,6 +1,6 @@
 """The alerts that have been raised. They are committed here first, and each consumer takes them from its cursor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from proxywatch.alerts.alert import Alert
@@ -70,6 +70,22 @@ def alerts_at(state: State, address: str) -> list[Alert]:
 def _alerts(state: State, where: str, value: str) -> list[Alert]:
     sql = f"SELECT line FROM alerts WHERE {where} ORDER BY start"
     return [Alert.from_line(line) for (line,) in state.sql.execute(sql, (value,))]
+
+
+def hosts_in_alerts(state: State, wanted: Callable[[str], bool]) -> list[str]:
+    """Returns those of the wanted sites."""
+    sites = [site for (site,) in state.sql.execute("SELECT DISTINCT site FROM alerts") if wanted(site)]
+    sql = f"SELECT DISTINCT json_extract(line, '$.host') FROM alerts WHERE site IN {EACH}"
+    return [host for (host,) in state.sql.execute(sql, (as_json(sites),)) if host]
+
+
+def drop_alerts_on(state: State, hosts: list[str]) -> None:
+    """The hits that they held back go with them, as those name people too."""
+    own = f"FROM alerts WHERE json_extract(line, '$.host') IN {EACH}"
+    names = f"SELECT site, iif(listed, entry, json_extract(line, '$.host')) {own}"
+    for table in ("held", "unreported"):
+        state.sql.execute(f"DELETE FROM {table} WHERE client != '' AND (site, name) IN ({names})", (as_json(hosts),))
+    state.sql.execute(f"DELETE {own}", (as_json(hosts),))
 
 
 def findings_since(state: State, since: int) -> list[tuple[str, Alert]]:

@@ -179,7 +179,7 @@ def test_beat_from_before_the_first_start_is_named_as_it_goes_on(school):
     with school.running():
         eventually(lambda: school.lines_read() == 100)
         assert (school.alerts(), set(school.held())) == ([], {"history"})
-        append(log, "".join(lines[100:120]))
+        append(log, "".join(lines[100:]))
         assert eventually(lambda: findings(school))
 
 
