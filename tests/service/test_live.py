@@ -40,6 +40,7 @@ def test_source_that_is_missing_or_mostly_fails_shows_in_the_log_status_and_metr
     with school.running() as daemon:
         daemon.wait_for("does not exist")
         school.logs.mkdir()
+        daemon.wait_for("no file matches")
         append(school.logs / "a.log", "some other program's log\n" * 9 + squid(0, LISTED))
         eventually(lambda: school.alerts() and daemon.metric("source_rejected_ratio") == 0.9)
         assert "90% of its recent lines do not parse" in school.command("status").stdout

@@ -44,18 +44,19 @@ def test_edits_take_effect_with_no_line_lost_and_windows_kept(tmp_path):
             eventually(lambda: daemon.metric("reload_success") == 0)
             daemon.wait_for("window.after: expected a duration")
 
-            second.write_text(HEADER + tmg(110, "casino.example", client="10.0.0.8"))
+            second.write_text(HEADER + tmg(105, "casino.example", client="10.0.0.3"))
             (tmp_path / "gambling.txt").write_text("casino.example\n")
             sources = [{"path": "logs/*.w3c"}, {"path": "second.w3c"}]
             school.configure(window={}, sources=sources, blocklists=["*.txt"], metrics={"listen": "off"})
             eventually(lambda: daemon.metric("reload_success") == daemon.metric("restart_needed") == 1)
             daemon.wait_for("only at a restart")
+            append(second, tmg(110, "casino.example", client="10.0.0.8"))
 
         append(log, tmg(120, "www.mp3songs.example") + tmg(130, "www.mp3songs.example", mime="audio/mpeg", size=9**7))
         eventually(lambda: "mp3songs.example" in school.proposals())
         assert daemon.stop() == 0
-    assert school.lines_read() == len(traffic) + 4
-    assert [alert["site"] for alert in school.alerts()] == ["mp3fine.example", "casino.example"]
+    assert school.lines_read() == len(traffic) + 5
+    assert school.told("site", "client") == [("mp3fine.example", "10.0.0.7"), ("casino.example", "10.0.0.8")]
 
 
 def test_correcting_a_path_that_matched_nothing_does_not_alert_on_the_past(tmp_path):

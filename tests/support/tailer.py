@@ -7,6 +7,7 @@ from proxywatch.logs.parse import parser_for
 from proxywatch.tail.bookmarks import Bookmarks
 from proxywatch.tail.feed import Feed
 from proxywatch.tail.follower import Follower
+from proxywatch.tail.history import History
 
 
 class Tailer:
@@ -17,7 +18,7 @@ class Tailer:
         self.rejected = 0
         self._options = chunk_bytes, patience
         self._stored = {}
-        self._history = dict.fromkeys(map(str, patterns)) if first_start else {}
+        self._history = {} if first_start else {str(pattern): {} for pattern in patterns}
         self.feed = None
         self.restart()
 
@@ -29,9 +30,15 @@ class Tailer:
     def restart(self):
         self.stop()
         bookmarks = Bookmarks(map(json.loads, self._stored.values()))
+        followed = {pattern: History(**one) for pattern, one in self._history.items()}
         followers = [
             Follower(
-                pattern, parser_for(LogOptions()), bookmarks, self._history.get(str(pattern), {}), lambda: self.now
+                pattern,
+                parser_for(LogOptions()),
+                bookmarks,
+                self._history.get(str(pattern)),
+                lambda: self.now,
+                followed,
             )
             for pattern in self.patterns
         ]

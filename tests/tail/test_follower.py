@@ -348,7 +348,7 @@ def test_case_18_folder_does_not_exist_yet_and_is_then_replaced(tmp_path, write)
         folder.mkdir()
         append(folder / "a.log", write(2))
         tail.read()
-    assert (tail.hosts, tail.problems()) == (write.hosts, [])
+    assert (tail.history_hosts, tail.hosts, tail.problems()) == (write.hosts[:2], write.hosts[2:], [])
 
 
 def test_case_19_unreadable_for_a_moment(log, tail, write, monkeypatch):
@@ -434,6 +434,14 @@ def test_backlog_of_many_files_is_taken_in_log_order_with_few_open(tmp_path, wri
     while tail.step():
         assert len(open_files(tmp_path)) <= follower.MAX_OPEN_FILES
     assert tail.hosts == write.hosts
+
+
+@pytest.mark.parametrize("place", [0, 20])
+def test_case_22_run_of_lines_dated_ahead_does_not_hold_back_the_rest_of_its_file(tmp_path, write, place):
+    for number in range(100):
+        append(tmp_path / "a", squid(10**8, "misdated.example") * 10 * (number == place))
+        append(tmp_path / "ab"[number % 2], write())
+    assert [host for host in Tailer(tmp_path / "*").read() if host != "misdated.example"] == write.hosts
 
 
 def test_two_proxies_backlogs_are_interleaved_by_time(tmp_path, write):

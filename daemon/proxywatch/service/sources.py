@@ -11,6 +11,7 @@ from proxywatch.tail.batch import Batch
 from proxywatch.tail.bookmarks import Bookmarks
 from proxywatch.tail.feed import Feed, ReadAhead
 from proxywatch.tail.follower import Follower
+from proxywatch.tail.history import History
 from proxywatch.tail.watcher import FolderWatcher
 
 _PATIENCE = 2.0
@@ -20,17 +21,13 @@ class Sources:
     def __init__(self, sources: list[Source], state: State) -> None:
         bookmarks = Bookmarks(read_bookmarks(state))
         with state.explained():
-            history = state.note("history")
-        # Putting right a path that never gave a line must not alert on all of the past.
-        is_corrected = not bookmarks.restored and not any(str(source.path) in (history or {}) for source in sources)
-        self.is_first_start = history is None or is_corrected
-        if self.is_first_start:
-            history = {str(source.path): None for source in sources}
-            with state.transaction():
-                state.set_note("history", history)
+            history = state.note("history", {})
+        followed = {pattern: History(**one) for pattern, one in history.items()}
         distinct = {source.path: source for source in reversed(sources)}
+        self.any_is_new = any(str(path) not in history for path in distinct)
         self._followers = [
-            Follower(path, parser_for(one), bookmarks, history.get(str(path), {})) for path, one in distinct.items()
+            Follower(path, parser_for(one), bookmarks, history.get(str(path)), followed=followed)
+            for path, one in distinct.items()
         ]
         self._watchers = [
             FolderWatcher(fixed_folder(path), follower.scan_soon)

@@ -8,11 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from proxywatch.base.frames import rows_at, stacked
-from proxywatch.base.times import FOREVER
+from proxywatch.base.times import FOREVER, HOUR
 from proxywatch.logs.request import BATCHED
 from proxywatch.tail.bookmarks import Bookmark
 from proxywatch.tail.chunk import Chunk
-from proxywatch.tail.poll import History, Loss
+from proxywatch.tail.history import StoredHistory
+from proxywatch.tail.poll import Loss
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Batch:
     requests: pl.DataFrame  # BATCHED
     chunks_read: list[ChunkStats] = field(default_factory=list)
     bookmarks: list[Bookmark] = field(default_factory=list)
-    history: dict[str, History] = field(default_factory=dict)  # by source, where it has changed
+    history: dict[str, StoredHistory] = field(default_factory=dict)  # by source, where it has changed
     losses: list[Loss] = field(default_factory=list)
     more: bool = False  # the next batch can be had without waiting
 
@@ -67,8 +68,13 @@ _NO_REQUESTS = BATCHED.to_frame()
 
 
 def _turns(chunk: Chunk) -> NDArray[np.int64]:
-    """Returns times that never go back, and that one line stamped years ahead doesn't carry off."""
+    """Returns times that never go back, and that a run of lines stamped far ahead doesn't carry off."""
     times: NDArray[np.int64] = chunk.parsed.requests["time"].to_physical().to_numpy()
+    if len(jumps := np.flatnonzero(np.abs(np.diff(times)) > HOUR) + 1):
+        # A run that the log comes back from takes the time of the line after it, unless it outnumbers its neighbours.
+        rises, lengths = times[jumps] > times[jumps - 1], np.diff(jumps, prepend=0, append=len(times))
+        is_peak = np.append(True, rises[:-1]) & ~rises & (lengths[:-1] < np.append(0, lengths[:-2]) + lengths[1:])
+        times = np.minimum(times, np.append(np.where(is_peak, times[jumps], FOREVER), FOREVER).repeat(lengths))
     return np.maximum.accumulate(np.minimum(times, np.append(times[1:], times[-1:])))
 
 

@@ -2,14 +2,15 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from glob import escape
 from pathlib import Path
 
-from proxywatch.base.globs import find_files
+from proxywatch.base.globs import find_files, fixed_folder
 from proxywatch.base.times import TimeBudget
 from proxywatch.logs.parsed import Parser
 from proxywatch.tail.bookmarks import Bookmark, Bookmarks
@@ -17,7 +18,8 @@ from proxywatch.tail.chunk import ReplacedError
 from proxywatch.tail.compression import SUFFIXES
 from proxywatch.tail.content import CompressedContent, UnusableFileError
 from proxywatch.tail.file import Inode, LogFile, inode_of
-from proxywatch.tail.poll import History, Loss, PollResult
+from proxywatch.tail.history import History, StoredHistory
+from proxywatch.tail.poll import Loss, PollResult
 from proxywatch.tail.reader import LogReader
 
 MAX_OPEN_FILES = 16
@@ -33,22 +35,24 @@ _SCAN_SHARE = 1 / 700  # of the time, however many files match
 
 
 class Follower:
-    """`history` is None until the very first start has seen the files."""
+    """`history` is None for a source that is new. `followed` has that of each source so far, by its pattern."""
 
     def __init__(
         self,
         pattern: Path,
         parse: Parser,
         bookmarks: Bookmarks,
-        history: History | None,
+        history: StoredHistory | None,
         clock: Callable[[], float] = time.monotonic,
+        followed: Mapping[str, History] | None = None,
     ) -> None:
         self.name = str(pattern)
         self._pattern = pattern
         self.stopping = False
         self._reader = LogReader(bookmarks, parse, finished=False)
-        self._reader.history = dict(history or {})
-        self._awaits_history = history is None
+        self._reader.history = History.starting_now() if history is None else History(**deepcopy(history))
+        self._is_new = history is None
+        self._followed = followed or {}
         self._clock = clock
         self._files: dict[Inode, LogFile] = {}
         self._active: list[LogFile] = []
@@ -64,7 +68,7 @@ class Follower:
         now, poll = self._clock(), PollResult()
         if now >= self._scanning.due:
             self._scan(now, poll)
-        if not self._awaits_history and not poll.again:
+        if not poll.again:
             # A new log may have come of a rotation since the scan. The file that holds the lines before it goes first.
             for _ in range(_MOST_RESCANS):
                 if not self._identify_new(now, poll):
@@ -74,7 +78,6 @@ class Follower:
             self._read_each(self._adopt_copies(now, poll), wanted, now, poll)
             self._let_go(now, poll)
         poll.problems = [*self._scan_problems, *(file.problem for file in self._active if file.problem)]
-        poll.history = None if poll.history is None else dict(poll.history)
         return poll
 
     def fully_read(self) -> dict[str, int]:
@@ -98,6 +101,7 @@ class Follower:
             file.matched = inode in seen
             if not file.matched and not file.content:
                 self._drop(file, now, poll)
+        new = dict(file for inode, file in seen.items() if inode not in self._files)
         for inode, (path, status) in seen.items():
             file = self._files.get(inode) or self._track(path, status, now)
             file.renamed |= file.path != path
@@ -108,10 +112,10 @@ class Follower:
         self._scanning.reset()  # a scan that was asked for early owes nothing for the one before
         self._scanning.spend(now, time.thread_time() - started)
 
-        if self._awaits_history and not found.forbidden:
-            self._reader.history = {path: [status.st_ino, status.st_size] for path, status in found.stats.items()}
+        history, root = self._reader.history, None if found.forbidden else fixed_folder(self._pattern)
+        if history.look(root, new, self._followed) or self._is_new:
             # Reading waits for the next poll, so that this is on disk before the daemon says it is ready.
-            self._awaits_history, poll.history, poll.again = False, self._reader.history, True
+            self._is_new, poll.history, poll.again = False, history.stored(), True
 
     def _track(self, path: str, status: os.stat_result, now: float) -> LogFile:
         age = max(0.0, time.time() - status.st_mtime)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from proxywatch.tail.bookmarks import Bookmark
 from proxywatch.tail.chunk import Chunk
+from proxywatch.tail.history import StoredHistory
 
 LOSSES = {
     "deleted": "the file went away before its last lines were read",
@@ -13,9 +14,6 @@ LOSSES = {
     "nul_run": "a lasting run of NUL bytes was skipped, with any half line before it",
     "damaged_gzip": "the compressed file is cut short",
 }
-
-# The inode and size that each file had at the very first start.
-History = dict[str, list[int]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class PollResult:
     bookmarks: list[Bookmark] = field(default_factory=list)  # changed without a line being read
     losses: list[Loss] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    history: History | None = None  # set when it has changed
+    history: StoredHistory | None = None  # set when it has changed
     again: bool = False  # poll again without waiting
 
 

@@ -12,8 +12,9 @@ from proxywatch.tail.bookmarks import OPENING_BYTES, Bookmark, Bookmarks, Match,
 from proxywatch.tail.chunk import Chunk, ReplacedError, read_chunk
 from proxywatch.tail.content import CompressedContent
 from proxywatch.tail.file import LogFile
+from proxywatch.tail.history import History
 from proxywatch.tail.lines import Cut
-from proxywatch.tail.poll import History, Loss, PollResult
+from proxywatch.tail.poll import Loss, PollResult
 
 # A backlog holds one chunk of every file, to know whose turn is next. The first is small, as there may be thousands.
 FIRST_CHUNK_BYTES = 16 << 10
@@ -23,7 +24,7 @@ class LogReader:
     def __init__(self, bookmarks: Bookmarks, parse: Parser, finished: bool) -> None:
         self.bookmarks = bookmarks
         self._parse = parse
-        self.history: History = {}
+        self.history = History()
         self._finished = finished
 
     def read(self, file: LogFile, wanted: int, now: float, poll: PollResult) -> None:
@@ -60,15 +61,15 @@ class LogReader:
             number = max((int(other.id.partition(".")[2]) + 1 for other in candidates), default=0)
             bookmark = Bookmark(f"{opening}.{number}", opening, file.path, history_end=self._history_end(file))
             self.bookmarks.add(bookmark)
-        if self.history.pop(file.path, None):
-            poll.history = self.history
+        if self.history.files.pop(file.path, None):
+            poll.history = self.history.stored()
         file.log, file.is_copy = bookmark.id, match is not Match.CONTINUES
         if file.is_copy:
             file.pending, file.unread = False, 0
         return True
 
     def _history_end(self, file: LogFile) -> int:
-        inode, size = self.history.get(file.path, (0, 0))
+        inode, size = self.history.files.get(file.path, (0, 0))
         if inode != file.status.st_ino or file.status.st_size < size:
             return 0
         return file.final if isinstance(file.content, CompressedContent) else size
