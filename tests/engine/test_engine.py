@@ -152,10 +152,10 @@ def test_two_proxies_backlogs_make_one_window_for_a_client_who_used_both(school)
 
 
 def test_personal_data_expires_and_the_state_stops_growing(school):
-    school.configure(retention="20d")
+    school.configure(retention="5d")
     school.replay(tmg(LONG_AGO + at, f"mp3fine{at or ''}.example", "10.7.7.7", "leaver") for at in (0, 2))
     sizes = []
-    for days in (range(1, 80), range(80, 160)):
+    for days in (range(1, 12), range(12, 24)):
         school.replay(
             tmg(LONG_AGO + day * DAY + visit * 60, host, f"10.1.{day}.1", f"guest{day}")
             for day in days
@@ -166,8 +166,8 @@ def test_personal_data_expires_and_the_state_stops_growing(school):
             sizes.append(sum(sql.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables))
     assert sizes[1] < 1.3 * sizes[0]
     stored = b"".join(path.read_bytes() for path in school.config.state_dir.iterdir())
-    assert b"guest159" in stored
-    for personal in (b"leaver", b"10.7.7.7", b"mp3fine2", b"guest40", b"site40x"):
+    assert b"guest23" in stored
+    for personal in (b"leaver", b"10.7.7.7", b"mp3fine2", b"guest17", b"site17x"):
         assert personal not in stored
 
 

@@ -1,5 +1,6 @@
 """What each released version stored must open, whole. A folder in `released` holds its files and their log."""
 
+import json
 import signal
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from proxywatch.base.times import DAY
 from proxywatch.models.model import Model
 from proxywatch.store import decisions, state
 from proxywatch.store.state import State
@@ -118,6 +120,18 @@ def test_alert_that_the_old_daemon_had_yet_to_log_is_logged_once(school, sample,
     for at in (500, 600):
         school.replay([tmg(at, "news.example")])
     assert school.alert_log.read_text() == f"{line}\n"
+
+
+@pytest.mark.parametrize("sample", [RELEASED / "1"], indirect=True)
+def test_migration_keeps_added_sources_known_and_mends_what_a_misdated_first_line_left(school, sample):
+    notes = {"history": {"first": {"a": [1, 2]}}, "daemon": {"problems": {"added": []}}, "history_start": 10**14}
+    with stored(school) as sql:
+        sql.executemany("REPLACE INTO notes VALUES (?, ?)", [(name, json.dumps(one)) for name, one in notes.items()])
+        sql.execute("UPDATE alerts SET start = ?", (10**14,))
+    with closing(State(school.config.state_dir, write=True)) as migrated:
+        assert migrated.note("history") == {"first": {"files": {"a": [1, 2]}}, "added": {"files": {}}}
+        assert migrated.note("history_start") <= migrated.note("log_time") + 200_000
+        assert migrated.sql.execute("SELECT day FROM misdated").fetchall() == [(10**14 // DAY * DAY,)]
 
 
 def test_released_model_scores_as_it_did():

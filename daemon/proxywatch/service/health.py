@@ -10,8 +10,6 @@ from proxywatch.review.proposals import pending_proposals
 from proxywatch.service.metrics import Metrics
 from proxywatch.service.sources import Sources
 from proxywatch.service.systemd import notify
-from proxywatch.tail.batch import Batch
-from proxywatch.visits.recent import log_clock
 
 _BEAT = 1.0
 _CALLED_STUCK_AFTER = 60.0
@@ -35,8 +33,8 @@ class Health:
             return "stalled: the state or the alert log can't be written"
         return "the run loop is stuck" if time.monotonic() - self._beaten > _CALLED_STUCK_AFTER else None
 
-    def note(self, batch: Batch) -> None:
-        if (now := log_clock(batch.requests["time"].to_physical().to_numpy())) is not None:
+    def note_log_time(self) -> None:
+        if (now := self._engine.log_time) is not None:
             self._log_time = now / SECOND
             self._metrics.log_time.set(self._log_time)
 

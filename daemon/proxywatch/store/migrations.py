@@ -5,8 +5,10 @@ A step spells out the formats and rules as they were, and uses nothing from the 
 
 import json
 import sqlite3
+import time
+from typing import Any
 
-from proxywatch.base.times import from_rfc3339
+from proxywatch.base.times import DAY, from_rfc3339, from_seconds
 
 
 def state_1_to_2(sql: sqlite3.Connection) -> None:
@@ -41,6 +43,7 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
             number INTEGER PRIMARY KEY, start INTEGER NOT NULL, site TEXT NOT NULL, hit TEXT NOT NULL,
             alerted INTEGER NOT NULL
         );
+        CREATE TABLE misdated (day INTEGER PRIMARY KEY, read_at INTEGER NOT NULL, really_read_at INTEGER NOT NULL);
         CREATE TABLE cursors (consumer TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
         CREATE TABLE held (
             site TEXT, name TEXT, day INTEGER, rule TEXT, client TEXT, user TEXT, times INTEGER NOT NULL,
@@ -49,6 +52,9 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
     )
     _undelivered_to_cursor(sql)
     _widen_records(sql)
+    notes = {name: json.loads(value) for name, value in sql.execute("SELECT name, value FROM notes")}
+    _keep_sources_known(sql, notes)
+    _mend_dates(sql, notes)
     for target, text in sql.execute("SELECT target, proposal FROM proposals").fetchall():
         proposal = json.loads(text)
         del proposal["status"]
@@ -76,6 +82,29 @@ def _widen_records(sql: sqlite3.Connection) -> None:
         records = (visits[start : start + 34] for start in range(0, len(visits), 34))
         wider = b"".join(old[:33] + bytes([old[33] and not old[32], 0, 0, 0]) for old in records)
         sql.execute("UPDATE recent SET visits = ? WHERE rowid = ?", (wider, row))
+
+
+def _keep_sources_known(sql: sqlite3.Connection, notes: dict[str, Any]) -> None:
+    """Version 1 had a history only for the sources of its first start. The others are in the daemon's last report."""
+    if "history" in notes:
+        files = {source: {} for source in notes.get("daemon", {}).get("problems", ())} | notes["history"]
+        history = {source: {"files": known} for source, known in files.items() if known is not None}
+        sql.execute("REPLACE INTO notes VALUES ('history', ?)", (json.dumps(history),))
+
+
+def _mend_dates(sql: sqlite3.Connection, notes: dict[str, Any]) -> None:
+    """Version 1 believed its first line, and never expired what was dated ahead."""
+    real_time = from_seconds(time.time())
+    now = min(notes.get("log_time", real_time), real_time)
+    dated = """
+        SELECT last_seen AS at FROM clients UNION SELECT last_seen FROM sites UNION SELECT first_seen FROM destinations
+        UNION SELECT start FROM alerts UNION SELECT start FROM triggers UNION SELECT start FROM evidence
+        UNION SELECT hour FROM served UNION SELECT hour FROM malicious"""
+    insert = f"INSERT OR IGNORE INTO misdated SELECT at / ?1 * ?1, ?2, ?3 FROM ({dated}) WHERE at / ?1 * ?1 > ?2 + ?1"
+    sql.execute(insert, (DAY, now, real_time))
+    firsts = sorted(at for (at,) in sql.execute("SELECT first_seen FROM destinations ORDER BY id LIMIT 1000"))
+    if firsts and notes.get("history_start", now) > now + DAY:
+        sql.execute("REPLACE INTO notes VALUES ('history_start', ?)", (str(firsts[(len(firsts) - 1) // 2]),))
 
 
 def _run(sql: sqlite3.Connection, script: str) -> None:

@@ -77,6 +77,10 @@ FORMAT = DatabaseFormat(
             PRIMARY KEY (hour, client, user, site, category)
         ) WITHOUT ROWID;
 
+        CREATE TABLE misdated (  -- days ahead of the log that lines were dated on; read by log time and by real time
+            day INTEGER PRIMARY KEY, read_at INTEGER NOT NULL, really_read_at INTEGER NOT NULL
+        );
+
         CREATE TABLE recent (segment INTEGER NOT NULL, visits BLOB NOT NULL);  -- in the order of rowid
         CREATE TABLE triggers (
             client INTEGER NOT NULL, site INTEGER NOT NULL, start INTEGER NOT NULL, trigger_type TEXT NOT NULL
@@ -125,6 +129,14 @@ class State(Database):
 
     def set_note(self, name: str, value: Any) -> None:
         self.sql.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+
+    def rebuild(self) -> None:
+        """SQLite leaves stray copies of rows as it moves them between pages, and only this removes those."""
+        with self.explained():
+            try:
+                self.sql.executescript("PRAGMA temp_store = FILE; VACUUM")
+            finally:
+                self.sql.execute("PRAGMA temp_store = MEMORY")
 
     def counts(self) -> dict[str, int]:
         return dict(self.sql.execute("SELECT name, value FROM counts"))

@@ -1,11 +1,17 @@
 """The recent past, the triggers and the evidence."""
 
-import polars as pl
+from collections.abc import Callable
 
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from proxywatch.names.world import HELP
 from proxywatch.proposals.evidence import NAMED_EVIDENCE
 from proxywatch.proposals.triggers import TRIGGER
 from proxywatch.store.frames import insert, query
 from proxywatch.store.state import EACH, State, as_json
+from proxywatch.visits.recent import RECORD, Records
 
 
 def read_recent(state: State) -> list[tuple[int, bytes]]:
@@ -18,6 +24,21 @@ def append_recent(state: State, segment: int, visits: memoryview) -> None:
 
 def drop_recent_before(state: State, segment: int) -> None:
     state.sql.execute("DELETE FROM recent WHERE segment < ?", (segment,))
+
+
+def blank_visits(state: State, is_unwanted: Callable[[Records], NDArray[np.bool_]]) -> Records:
+    """Each keeps its place and time, as a visit to a help site does, since those fix the segments. Returns them all."""
+    stored = state.sql.execute("SELECT rowid, length(visits), visits FROM recent ORDER BY rowid").fetchall()
+    visits = np.frombuffer(bytearray().join(data for *_, data in stored), RECORD)
+    rows = np.flatnonzero(is_unwanted(visits) & (visits["client"] != 0))
+    blank = np.zeros(len(rows), RECORD)
+    blank["start"], blank["role"] = visits["start"][rows], HELP
+    visits[rows] = blank
+    bounds = np.cumsum([0, *(size // RECORD.itemsize for _, size, _ in stored)])
+    for place in np.unique(bounds.searchsorted(rows, "right") - 1).tolist():
+        data = visits[bounds[place] : bounds[place + 1]].tobytes()
+        state.sql.execute("UPDATE recent SET visits = ? WHERE rowid = ?", (data, stored[place][0]))
+    return visits
 
 
 def read_triggers(state: State, low: int, high: int) -> pl.DataFrame:

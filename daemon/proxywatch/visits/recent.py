@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from proxywatch.base.frames import Numbers
 from proxywatch.base.times import DAY, FOREVER, HOUR
 from proxywatch.names.world import HELP
+from proxywatch.visits.clock import LogClock
 
 # What is kept of a VISIT, with clients, sites and destinations by their ids. It is stored as it is, so a change here is
 # a change of the state's format.
@@ -44,9 +45,8 @@ FULL_SEGMENT = 1 << 17
 MAX_UNSETTLED = 4 * FULL_SEGMENT
 # A tunnel is logged when it closes, so visits turn up this long after they started.
 LATENESS = HOUR
-# On a quiet log a segment ends after a week: once this many visits say so, since one may be misdated.
-_LONGEST_SPAN, _WITNESSES = 7 * DAY, 8
-_CLOCK_READINGS = 9
+# On a quiet log a segment ends after this long.
+LONGEST_SPAN = 7 * DAY
 _WEB_PORTS = [80, 443]
 
 
@@ -70,18 +70,12 @@ def as_records(visits: pl.DataFrame) -> Records:
     return records
 
 
-def log_clock(times: NDArray[np.int64]) -> int | None:
-    """What time it is after these. A median of the last few, so that no single line can move it."""
-    readings = np.sort(times[-_CLOCK_READINGS:])
-    return int(readings[(len(readings) - 1) // 2]) if len(readings) else None
-
-
 class Segment:
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, began: int = FOREVER) -> None:
         self.number = number
+        self.began = began  # the earliest that the log's clock was while it was open
         self._buffer = np.empty(min(FIRST_SEGMENT << min(number, 20), FULL_SEGMENT), RECORD)
         self._count = 0
-        self._beyond_span = 0
         self.earliest, self.latest = FOREVER, -FOREVER
         self._span: tuple[int, int] | None = None
 
@@ -91,21 +85,20 @@ class Segment:
 
     @property
     def is_full(self) -> bool:
-        return self._count == len(self._buffer) or self._beyond_span >= _WITNESSES
+        return self._count == len(self._buffer)
 
-    def room_for(self, starts: NDArray[np.int64]) -> int:
-        """Returns how many of these next visits belong in this segment."""
-        starts = starts[: len(self._buffer) - self._count]
-        first = self._buffer["start"][0] if self._count else starts[0]
-        witnesses = np.flatnonzero(starts > first + _LONGEST_SPAN)
-        needed = _WITNESSES - self._beyond_span
-        return int(witnesses[needed - 1]) + 1 if len(witnesses) >= needed else len(starts)
+    def room_for(self, clock: Numbers, span: int) -> int | None:
+        """Takes the clock after each of the next visits. Returns how many of them end this segment, if any do."""
+        clock = clock[: (room := len(self._buffer) - self._count)]
+        if clock.max() > min(self.began, clock.min()) + span:
+            beyond = np.flatnonzero(clock > np.minimum(np.minimum.accumulate(clock), self.began) + span)
+            room = int(beyond[0]) + 1 if len(beyond) else room
+        return room if room <= len(clock) else None
 
     def append(self, visits: Records) -> None:
         self._buffer[self._count : self._count + len(visits)].view(np.uint8)[:] = visits.view(np.uint8)
         self._count, self._span = self._count + len(visits), None
         starts = np.ascontiguousarray(visits["start"])
-        self._beyond_span += int(np.count_nonzero(starts > self._buffer["start"][0] + _LONGEST_SPAN))
         self.earliest, self.latest = min(self.earliest, int(starts.min())), max(self.latest, int(starts.max()))
 
     def span(self) -> tuple[int, int]:
@@ -127,14 +120,18 @@ class Excerpt:
 
 
 class Recent:
-    def __init__(self, stored: list[tuple[int, bytes]], settled: int) -> None:
+    """`began` has that of each segment by its number, and so names the open one even while it is empty."""
+
+    def __init__(self, stored: list[tuple[int, bytes]], settled: int, began: dict[int, int], clock: LogClock) -> None:
         self.settled = settled  # the number of the first segment that isn't
+        self.clock = clock  # after the last visit of the batch in hand
+        self.clock_in_hand: Numbers = np.empty(0, np.int64)  # after each of the visits that are about to join
         self.segments: list[Segment] = []
         for number, data in stored:
             if not self.segments or self.open.number != number:
-                self.segments.append(Segment(number))
+                self.segments.append(Segment(number, began.get(number, FOREVER)))
             self.open.append(np.frombuffer(data, RECORD))
-        if not self.segments or self.open.is_full:
+        if not self.segments or self.open.is_full or self.open.number + 1 in began:
             self.start_segment()
 
     @property
@@ -148,13 +145,11 @@ class Recent:
         return [segment for segment in self.segments if segment.number >= self.settled and len(segment.visits)]
 
     def now(self) -> int | None:
-        return log_clock(np.concatenate([segment.visits["start"][-_CLOCK_READINGS:] for segment in self.segments[-2:]]))
+        return self.clock.now
 
-    def clock_after_each(self, starts: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Gives what `now` will say after each of these next visits, once there are enough for a median."""
-        before = [segment.visits["start"][1 - _CLOCK_READINGS :] for segment in self.segments[-2:]]
-        readings = np.concatenate([np.full(_CLOCK_READINGS - 1, -FOREVER), *before, starts])
-        return np.sort(sliding_window_view(readings, _CLOCK_READINGS)[-len(starts) :])[:, _CLOCK_READINGS // 2]
+    def expect(self, clock: Numbers) -> None:
+        """Takes the clock after each of the visits that are about to join the open segment."""
+        self.clock_in_hand, self.open.began = clock, min(self.open.began, int(clock.min()))
 
     def last(self, count: int, *names: str) -> list[NDArray[Any]]:
         """Gives these fields of the last so many visits."""
@@ -165,12 +160,13 @@ class Recent:
         return joined([select(one.visits, np.flatnonzero(one.visits["listed"])) for one in self.segments])
 
     def next_to_settle(self) -> Segment | None:
-        """Returns the next segment to settle, if its time has come. To be asked only when the open one is full."""
+        """Returns the next segment to settle, if its time has come. To be asked only when the open one ends."""
         oldest, *later = self.unsettled()
         # A low quantile waits for a source that lags behind the others.
         reached = np.quantile(self.open.visits["start"][-2000:], 0.05, method="lower")
         crowded = sum(len(segment.visits) for segment in later) >= MAX_UNSETTLED - FULL_SEGMENT
-        if later and (crowded or reached >= oldest.span()[1] + LATENESS):
+        # In a small segment a few misdated visits are enough to stretch its span.
+        if later and (crowded or reached >= min(oldest.span()[1], later[0].began + DAY) + LATENESS):
             return oldest
         return None
 

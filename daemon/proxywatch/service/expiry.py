@@ -1,0 +1,31 @@
+"""Has personal data expire while no line comes to say that it is time."""
+
+import time
+from collections.abc import Callable
+
+from proxywatch.base.errors import ProxywatchError
+from proxywatch.engine.engine import Engine
+from proxywatch.service.log import log
+
+# The first look waits too, so that any backlog has shown itself.
+_LOOK_EVERY = 2.0
+_REBUILD_RETRY = 3600.0
+
+
+class Expiry:
+    def __init__(self, engine: Engine, clock: Callable[[], float] = time.monotonic) -> None:
+        self._engine = engine
+        self._clock = clock
+        self._next_look = self._next_rebuild = clock() + _LOOK_EVERY
+
+    def attend(self) -> None:
+        if (now := self._clock()) < self._next_look:
+            return
+        self._engine.expire()
+        self._next_look = now + _LOOK_EVERY
+        if now >= self._next_rebuild:
+            try:
+                self._engine.rebuild_after_expiry()
+            except ProxywatchError as error:  # it takes far more room than alerting does, which must go on
+                self._next_rebuild = now + _REBUILD_RETRY
+                log.error("cannot rebuild the state, so copies of expired rows may remain in it", error=str(error))
