@@ -248,5 +248,5 @@ class PageOrPart:
 
     @cached_property
     def _clock(self) -> tuple[Numbers, Numbers]:
-        clock = self._recent.clock_after_each(self._records["start"])
+        clock = self._recent.clock_in_hand
         return clock, np.maximum.accumulate(clock)
