@@ -11,6 +11,7 @@ from proxywatch.base.times import TimeBudget
 from proxywatch.config.load import load_config
 from proxywatch.engine.criteria import Criteria
 from proxywatch.engine.engine import Engine
+from proxywatch.service.expiry import Expiry
 from proxywatch.service.exports import keep_exports_current
 from proxywatch.service.health import Health
 from proxywatch.service.http import serving
@@ -65,6 +66,7 @@ class Daemon:
         self._ranking, self._ranking_took = TimeBudget(_RANKING_SHARE, _RANKING_SAVED_UP), 0.0
         self._ranking.spend(time.monotonic(), 0)
         self._catching_up = False
+        self._expiry = Expiry(engine)
 
     def run(self) -> None:
         with ExitStack() as stack:
@@ -92,7 +94,7 @@ class Daemon:
     def _follow_sources(self) -> None:
         self._sources = self._persist(lambda: Sources(self._engine.criteria.config.sources, self._engine.state))
         self._health.begin(self._sources)
-        if self._sources.is_first_start:
+        if self._sources.any_is_new:
             # Lines written once we say that we are ready must not be taken for history.
             self._take_batch(_FIRST_POLL_PATIENCE)
 
@@ -104,7 +106,7 @@ class Daemon:
             self._persist(self._engine.deliver)
             self._metrics.count(batch, findings)
             self._input_log.batch(batch, findings)
-            self._health.note(batch)
+            self._health.note_log_time()
 
     def _maintain(self) -> None:
         if self._lock.lend_if_asked(while_waiting=lambda: notify("WATCHDOG=1", "STATUS=Paused for `forget`")):
@@ -115,6 +117,8 @@ class Daemon:
             self._reloader.reload_all()
         while reloaded := self._reloader.result():
             self._apply(reloaded)
+        if not self._catching_up:  # in a backlog the log is not silent, however old its lines are
+            self._persist(self._expiry.attend)
         # What was saved up is for the end of a backlog, and not for each batch of it.
         due = self._ranking.due + _RANKING_SAVED_UP * self._catching_up
         if self._engine.proposals_are_stale and time.monotonic() >= due:
