@@ -117,26 +117,17 @@ def _deletions(state: State, ids: list[int]) -> Iterator[str]:
 
 
 def _blank_visits(state: State, ids: list[int]) -> None:
-    """Each keeps its place and time, as a visit to a help site does, since those fix the segments and the clock."""
     import numpy as np
 
-    from proxywatch.names.world import HELP
-    from proxywatch.visits.recent import RECORD
+    from proxywatch.store.windows import blank_visits
 
-    for (row,) in state.sql.execute("SELECT rowid FROM recent").fetchall():
-        (stored,) = state.sql.execute("SELECT visits FROM recent WHERE rowid = ?", (row,)).fetchone()
-        visits = np.frombuffer(stored, RECORD).copy()
-        if (theirs := np.isin(visits["client"], ids)).any():
-            blank = np.zeros(theirs.sum(), RECORD)
-            blank["start"], blank["role"] = visits["start"][theirs], HELP
-            visits[theirs] = blank
-            state.sql.execute("UPDATE recent SET visits = ? WHERE rowid = ?", (visits.tobytes(), row))
+    blank_visits(state, lambda visits: np.isin(visits["client"], ids))
 
 
 def compact(state: State) -> None:
     """Deleted rows linger in free pages and in the write-ahead log, so this rebuilds the one and empties the other."""
+    state.rebuild()
     with state.explained():
-        state.sql.executescript("PRAGMA temp_store = FILE; VACUUM")
         for _ in range(_CHECKPOINT_ATTEMPTS):
             is_busy, *_ = state.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             if not is_busy:
