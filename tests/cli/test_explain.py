@@ -91,7 +91,7 @@ def test_a_refusal_from_before_the_evidence_is_no_reason(tmp_path):
 
 def test_a_search_engine_and_lapsed_evidence_are_named_as_reasons(office):
     assert "Not proposed: bing.com is a search engine" in explain(office, "www.bing.com")
-    office.replay(visits(32 * DAY, "news.example", 20))
+    office.replay(visits(32 * DAY, "news.example", 40))
     assert "Not proposed: its evidence is over 30 days old" in explain(office, "songbox.example")
 
 
