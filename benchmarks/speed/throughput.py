@@ -66,8 +66,10 @@ def _installed_peers(folder: Path) -> dict[str, list[object]]:
 
 def _catch_up(folder: Path, lines: int) -> float:
     config = fresh_site(folder)
+    config.with_name("logs").joinpath(logs_of(folder)[0].name).touch()
     with daemon(config):
-        pass  # what comes after the very first start is no history
+        pass  # what comes to a source once it has been seen is no history
+    config.with_name("logs").joinpath(logs_of(folder)[0].name).unlink()
     for log in logs_of(folder):
         (config.with_name("logs") / log.name).symlink_to(log)
     started = time.perf_counter()
