@@ -32,7 +32,7 @@ _own = _by_model & ~pl.col("inferred")
 HOLDS = {
     "help_site": Hold("it is a help or health site, and nobody is named for visiting one", pl.col("role") == HELP),
     "history": Hold(
-        "it was in the logs before the first start, which is learnt from without alerting", pl.col("history")
+        "it was in the logs when they were first seen, which is learnt from without alerting", pl.col("history")
     ),
     "exempt": Hold("its client is in a group that may use it", pl.col("exempt")),
     "allowlisted": Hold(

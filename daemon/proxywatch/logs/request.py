@@ -43,6 +43,6 @@ BATCHED = pl.Schema(
     {
         **REQUEST,
         "source": pl.String(),  # its name in the config
-        "history": pl.Boolean(),  # it was in the log before the first start, and is learnt from without alerting
+        "history": pl.Boolean(),  # it was in the log when that was first seen, and is learnt from without alerting
     }
 )
