@@ -208,11 +208,12 @@ def test_window_ends_on_time_after_a_history_from_many_years_before(school):
     assert list(school.proposals()) == [MIRROR]
 
 
-def test_visit_to_a_help_site_is_in_no_timeline(tmp_path):
+@pytest.mark.parametrize("days_later", [(), (8, 16, 24)])
+def test_visit_to_a_help_site_is_in_no_timeline(tmp_path, days_later):
     office = Office(tmp_path)
     office.replay([*evasion(0, MIRROR), tmg(100, "www.childline.org.uk"), tmg(130, "counsellor.example")])
     assert "counsellor" in office.ask("proposals", "show", MIRROR)
-    office.replay([line for day in (8, 16, 24) for line in later(day * DAY)])
+    office.replay([line for day in days_later for line in later(day * DAY)])
     office.configure(help_sites=["counsellor.example"])
     office.replay(later(25 * DAY))
     story = office.ask("proposals", "show", MIRROR)

@@ -60,7 +60,7 @@ class Engine:
         self.criteria = criteria
         self.proposals_are_stale = True
         self.log_time: int | None = None  # after the last batch
-        self._proposed_by: Criteria | None = None
+        self._help_visits_dropped_by: Criteria | None = None
         self._write_ahead_log_is_clean = False  # a process before this one may have been killed
         self._in_memory: _Memory | None = None
 
@@ -116,16 +116,19 @@ class Engine:
     def propose(self) -> None:
         """Brings the proposals up to date. They are derived from the state, so it doesn't matter how often."""
         with self._transaction() as (recent, *_):
-            if self._proposed_by is not self.criteria:
-                drop_help_visits(self.state, self.criteria)
             propose(self.state, self.criteria, recent)
-        self.proposals_are_stale, self._proposed_by = False, self.criteria
+        self.proposals_are_stale = False
 
     @contextmanager
     def _transaction(self) -> Iterator[_Memory]:
         try:
             with self.state.transaction():
+                if self._help_visits_dropped_by is not self.criteria:
+                    recent = self._loaded().recent
+                    if drop_help_visits(self.state, self.criteria, recent):
+                        self._in_memory = self._load(recent.clock)
                 yield self._loaded()
+            self._help_visits_dropped_by = self.criteria
         except BaseException:
             self._in_memory = None  # it is ahead of the state now
             raise

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from proxywatch.base.frames import stacked, where
@@ -76,8 +77,8 @@ def propose(state: State, criteria: Criteria, recent: Recent) -> None:
     state.set_note("allowlist_digest", criteria.lists.allowlist_digest)
 
 
-def drop_help_visits(state: State, criteria: Criteria) -> None:
-    """For those stored before the site was known as one, or while it was listed as a threat."""
+def drop_help_visits(state: State, criteria: Criteria, recent: Recent) -> bool:
+    """For those stored before the site was known as one. Returns whether the stored recent past has changed."""
 
     def help_among(names: list[str]) -> list[str]:
         hosts = pl.Series([name for name in names if name in criteria.help_sites], dtype=pl.String)
@@ -87,3 +88,10 @@ def drop_help_visits(state: State, criteria: Criteria) -> None:
         windows.drop_evidence_on(state, hosts)
     if hosts := help_among(hosts_in_alerts(state, criteria.help_sites.is_touched_by)):
         drop_alerts_on(state, hosts)
+    ids = np.unique(np.concatenate([segment.visits["destination"] for segment in recent.segments]))
+    by_id = catalog.hosts_of(state, ids.tolist())
+    if not (unwanted := set(help_among(list(by_id.values())))):
+        return False
+    destinations = [one for one, host in by_id.items() if host in unwanted]
+    windows.blank_visits(state, lambda visits: np.isin(visits["destination"], destinations))
+    return True

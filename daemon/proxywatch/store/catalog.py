@@ -48,6 +48,10 @@ def find_destinations(state: State, destinations: pl.DataFrame) -> tuple[pl.Seri
     return found.set(found == 0, None), found.is_not_null() & (destinations["host"] != "")
 
 
+def hosts_of(state: State, destinations: list[int]) -> dict[int, str]:
+    return dict(state.sql.execute(f"SELECT id, host FROM destinations WHERE id IN {EACH}", (as_json(destinations),)))
+
+
 def scores_of(state: State, destination: int) -> tuple[float | None, float | None]:
     row = state.sql.execute("SELECT bpn, detectors FROM destinations WHERE id = ?", (destination,)).fetchone()
     return row or (None, None)
