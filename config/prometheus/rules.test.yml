@@ -186,7 +186,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: An edit was refused, and would stop the next start. See `proxywatch check`.
+              summary: The config, a list, the model or the decisions can't be loaded. See `proxywatch status`.
 
   - name: an export that stays unwritten
     interval: 1m

@@ -83,7 +83,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: An edit was refused, and would stop the next start. See `proxywatch check`.
+          summary: The config, a list, the model or the decisions can't be loaded. See `proxywatch status`.
 
       - alert: ProxywatchExportFailed
         expr: proxywatch_export_success == 0

@@ -1,6 +1,6 @@
 """Everything that a request is judged by. A reload swaps it whole, between batches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,7 +12,7 @@ from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
 from proxywatch.names.clients import ClientSet
 from proxywatch.names.help import HelpSites
-from proxywatch.store.decisions import Decision, approvals, read_decisions
+from proxywatch.store.decisions import Decision, History, approvals, safeguard
 
 
 @dataclass(frozen=True)
@@ -20,16 +20,22 @@ class Criteria:
     config: Config
     listed_in_files: Lists
     model: Model
-    decisions: list[Decision]
+    decisions: list[Decision]  # those in force
+    history: History = field(default_factory=lambda: History([]))
 
     @classmethod
     def load(cls, config: Config) -> Self:
-        return cls(
-            config,
-            Lists.for_config(config, save=True),
-            Model.for_path(config.model_path),
-            read_decisions(config.state_dir),
-        )
+        return cls(config, Lists.for_config(config, save=True), Model.for_path(config.model_path), []).with_decisions()
+
+    def with_decisions(self) -> Self:
+        """Takes those on disk, or else the last good ones."""
+        history = safeguard(self.config.state_dir, self.history.decisions)
+        return replace(self, decisions=history.in_force(), history=history)
+
+    @property
+    def problems(self) -> list[str]:
+        """Why something is in force in its last good version."""
+        return [*self.listed_in_files.held, *filter(None, [self.history.problem])]
 
     @cached_property
     def lists(self) -> Lists:

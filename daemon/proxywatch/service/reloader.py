@@ -22,7 +22,7 @@ from proxywatch.lists.last_good import acceptance_mark
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
 from proxywatch.store.alert_log import check_writable
-from proxywatch.store.decisions import read_decisions
+from proxywatch.store.decisions import read_history
 
 _POLL = 0.5
 _CHECKING_SHARE = 1 / 400  # of the time, however many lists and decisions there are
@@ -46,15 +46,12 @@ def stamp(config_file: Path, config: Config) -> dict[str, object]:
 
     lists = [*(blocklist.path for blocklist in config.blocklists), *config.allowlists]
     usages = (pattern.parent / USAGE for pattern in lists)
-    try:
-        decisions: object = read_decisions(config.state_dir)  # their values, since an allowance runs out unannounced
-    except ProxywatchError as error:
-        decisions = str(error)
+    history = read_history(config.state_dir)
     return {
         "config": of(config_file),
         "lists": (config.blocklists, of(*lists, *usages, acceptance_mark(config.state_dir))),
         "model": of(config.model_path),
-        "decisions": decisions,
+        "decisions": (history, history.in_force()),  # an allowance runs out unannounced
     }
 
 
@@ -70,7 +67,7 @@ class Reloader:
         self._need_restart: list[str] = []
         self._stopping = False
         self._woken = threading.Event()
-        if criteria.listed_in_files.held:
+        if criteria.problems:
             self._report([])
         self._watching = in_background(self._watch)
 
@@ -108,7 +105,7 @@ class Reloader:
             "config": self._with_config,
             "lists": lambda criteria: replace(criteria, listed_in_files=Lists.for_config(criteria.config, save=True)),
             "model": lambda criteria: replace(criteria, model=Model.for_path(criteria.config.model_path)),
-            "decisions": lambda criteria: replace(criteria, decisions=read_decisions(criteria.config.state_dir)),
+            "decisions": Criteria.with_decisions,
         }
         parts = []
         for part, load in loaders.items():
@@ -126,7 +123,7 @@ class Reloader:
         self._report(parts)
 
     def _report(self, parts: list[str]) -> None:
-        errors = [*self._errors.values(), *self._criteria.listed_in_files.held]
+        errors = [*self._errors.values(), *self._criteria.problems]
         self._results.put(Reloaded(self._criteria, parts, errors, self._need_restart))
 
     def _with_config(self, criteria: Criteria) -> Criteria:

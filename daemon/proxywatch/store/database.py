@@ -10,6 +10,7 @@ from pathlib import Path
 from proxywatch.base.errors import ProxywatchError
 from proxywatch.base.files import create_private, make_folder
 
+PATIENCE = 10.0  # seconds to wait for another process's lock
 _CHECKED_WHOLE_UP_TO = 512 << 20  # past this a check would delay the start by many seconds
 _WRITING = """
     PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000;
@@ -39,9 +40,11 @@ class DatabaseFormat:
 
 
 class Database:
-    def __init__(self, folder: Path, format: DatabaseFormat, write: bool) -> None:
+    def __init__(self, folder: Path, format: DatabaseFormat, write: bool, patience: float = PATIENCE) -> None:
         self.path = folder / format.file_name
         self._format = format
+        self._verb = "write" if write else "read"
+        self._patience = patience
         with self.explained():
             if write and not self.path.exists():
                 self._create()
@@ -76,7 +79,7 @@ class Database:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         return sqlite3.connect(
-            f"{self.path.absolute().as_uri()}?mode={mode}", timeout=10, isolation_level=None, uri=True
+            f"{self.path.absolute().as_uri()}?mode={mode}", timeout=self._patience, isolation_level=None, uri=True
         )
 
     def _create(self) -> None:
@@ -100,7 +103,7 @@ class Database:
         """Returns the version."""
         size = self.path.stat().st_size
         # SQLite would take an empty file for a new database, and discard its journal.
-        version = self.sql.execute("PRAGMA user_version").fetchone()[0] if size else 0
+        version = self._read_version() if size else 0
         if version > self._format.version:
             raise ProxywatchError(
                 f"{self.path} has format version {version}, from a newer proxywatch; "
@@ -114,7 +117,17 @@ class Database:
             and self.sql.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok"
         ):
             raise self._damaged("it fails SQLite's check")
-        return int(version)
+        return version
+
+    def _read_version(self) -> int:
+        try:
+            return int(self.sql.execute("PRAGMA user_version").fetchone()[0])
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
+                raise
+        # A writer was killed in mid-commit, and only a connection that may write can take its work back.
+        with closing(self._connect("rw")) as sql:
+            return int(sql.execute("PRAGMA user_version").fetchone()[0])
 
     def _damaged(self, cause: object) -> ProxywatchError:
         return ProxywatchError(f"{self.path} is damaged ({cause}) and was left as it is. {self._format.if_damaged}")
@@ -130,7 +143,7 @@ class Database:
             if code in _DAMAGE:
                 raise self._damaged(error) from None
             if code in _PASSING:
-                raise CannotWriteError(f"cannot write {self.path}: {error}") from None
+                raise CannotWriteError(f"cannot {self._verb} {self.path}: {error}") from None
             if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
                 raise ProxywatchError(f"cannot use {self.path}: {error}; run as its owner, or with sudo") from None
             raise
