@@ -24,7 +24,8 @@ def _describe(facts: dict[str, Any], zone: tzinfo) -> Iterator[str]:
         return rfc3339(from_rfc3339(text) // SECOND * SECOND, zone)
 
     yield f"Daemon      {'running' if facts['running'] else 'not running'}"
-    yield from (f"  problem: {error}" for error in facts["reload_errors"] + facts["export_errors"])
+    errors = dict.fromkeys(facts["file_errors"] + facts["reload_errors"] + facts["export_errors"])
+    yield from (f"  problem: {error}" for error in errors)
     yield f"Lines       {facts['lines_read']:,} read, {facts['lines_rejected']:,} rejected"
     if facts["log_time"]:
         yield f"Log time    {when(facts['log_time'])}"
@@ -33,7 +34,8 @@ def _describe(facts: dict[str, Any], zone: tzinfo) -> Iterator[str]:
     if facts["losses"] or facts["over_limits"]:
         yield f"Gaps        data lost {counted(facts['losses'], 'time')}, {facts['over_limits']:,} over a limit"
     model = facts["model"]
-    yield f"Model       {'the starter' if model['starter'] else 'trained ' + in_words(model['age_seconds']) + ' ago'}"
+    trained = f"trained {in_words(model['age_seconds'])} ago" if model["trained_at"] else "the starter"
+    yield f"Model       {'unreadable' if model['error'] else trained}"
     yield from (f"  {sentence}" for sentence in model["untrained"])
     for source in facts["sources"]:
         files = counted(len(source["files"]), "file")
@@ -44,7 +46,9 @@ def _describe(facts: dict[str, Any], zone: tzinfo) -> Iterator[str]:
     yield f"Serve       {'running' if facts['serving'] else 'not running'}"
     for target in facts["notify"]:
         sent = f"last sent {when(target['sent_at'])}" if target["sent_at"] else "nothing sent yet"
-        yield f"Notify      {target['name']}: {sent}, {counted(target['waiting'], 'urgent alert')} waiting"
+        waiting = target["waiting"]
+        progress = "unknown" if waiting is None else f"{sent}, {counted(waiting, 'urgent alert')} waiting"
+        yield f"Notify      {target['name']}: {progress}"
         if target["error"]:
             since = f"failing since {when(target['failing_since'])}: " if target["failing_since"] else ""
             yield f"  problem: {since}{target['error']}"

@@ -1,14 +1,17 @@
 """The facts that `status` shows, from the state and from the files as they are now."""
 
 import time
+from pathlib import Path
 from typing import Any
 
+from proxywatch.base.errors import ProxywatchError
 from proxywatch.base.globs import find_files
 from proxywatch.base.times import DAY, SECOND, from_rfc3339, from_seconds, in_words, rfc3339
 from proxywatch.config.schema import Config, Source
 from proxywatch.models.file import read_info
 from proxywatch.review.proposals import pending_proposals
 from proxywatch.store.alerts import urgent_alerts
+from proxywatch.store.decisions import read_history
 from proxywatch.store.deliveries import read_deliveries
 from proxywatch.store.lock import has_server, has_writer
 from proxywatch.store.state import read_bookmarks, reading
@@ -27,7 +30,8 @@ def read_status(config: Config) -> dict[str, Any]:
     # What troubled a daemon that has stopped may have been mended since.
     troubles = daemon if running else {}
     sources = [_source(source, offsets, notes.get("rejected_shares", {}), troubles) for source in config.sources]
-    model = read_info(config.model_path)
+    model = _model(config.model_path)
+    unreadable = list(filter(None, [read_history(config.state_dir).problem, model["error"]]))
     return {
         "running": running,
         **{name: counts.get(name, 0) for name in _COUNTS},
@@ -35,24 +39,40 @@ def read_status(config: Config) -> dict[str, Any]:
         "open_windows": notes.get("open_windows", 0),
         "log_time": rfc3339(notes["log_time"]) if "log_time" in notes else None,
         "lag_bytes": sum(source["lag_bytes"] for source in sources),
+        "file_errors": unreadable,
         "reload_errors": troubles.get("reload_errors", []),
         "export_errors": troubles.get("export_errors", []),
-        "model": {
-            "starter": model.starter,
-            "trained_at": model.trained_at and model.trained_at.isoformat(timespec="seconds"),
-            "age_seconds": model.trained_at and round(time.time() - model.trained_at.timestamp()),
-            "untrained": model.untrained,
-        },
+        "model": model,
         "sources": sources,
         "serving": has_server(config.state_dir),
         "notify": read_targets(config),
     }
 
 
+def _model(path: Path) -> dict[str, Any]:
+    try:
+        model = read_info(path)
+    except ProxywatchError as error:
+        return {"starter": False, "trained_at": None, "age_seconds": None, "untrained": [], "error": str(error)}
+    return {
+        "starter": model.starter,
+        "trained_at": model.trained_at and model.trained_at.isoformat(timespec="seconds"),
+        "age_seconds": model.trained_at and round(time.time() - model.trained_at.timestamp()),
+        "untrained": model.untrained,
+        "error": None,
+    }
+
+
 def read_targets(config: Config) -> list[dict[str, Any]]:
     """Says how each target of notifications is doing."""
-    if not config.notify:
-        return []
+    try:
+        return _targets(config) if config.notify else []
+    except ProxywatchError as error:
+        unknown = dict.fromkeys(("waiting", "sent_at", "failing_since"))
+        return [{"name": target.name, **unknown, "error": str(error)} for target in config.notify]
+
+
+def _targets(config: Config) -> list[dict[str, Any]]:
     deliveries, serving = read_deliveries(config.state_dir), has_server(config.state_dir)
     targets = []
     with reading(config.state_dir) as state:
@@ -77,7 +97,8 @@ def problems_in(status: dict[str, Any]) -> list[str]:
         problems.append(f"The last line that was read is {in_words(silent_for)} old.")
     return [
         *problems,
-        *(f"An edit was refused: {error}" for error in status["reload_errors"]),
+        *status["file_errors"],
+        *(f"An edit was refused: {error}" for error in status["reload_errors"] if error not in status["file_errors"]),
         *(f"An export is out of date: {error}" for error in status["export_errors"]),
         *(f"{source['path']}: {problem}" for source in status["sources"] for problem in source["problems"]),
         *(f"Nothing reaches {target['name']}: {target['error']}" for target in status["notify"] if target["error"]),

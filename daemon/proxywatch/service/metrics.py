@@ -14,7 +14,6 @@ from prometheus_client.registry import Collector
 from proxywatch.alerts.alert import SEVERITIES
 from proxywatch.alerts.causes import CAUSES
 from proxywatch.alerts.holds import HOLDS
-from proxywatch.base.errors import ProxywatchError
 from proxywatch.config.schema import Config
 from proxywatch.engine.engine import LIMITS, Results
 from proxywatch.logs.rejections import REASONS
@@ -57,14 +56,9 @@ class _Targets(Collector):
         success = GaugeMetricFamily("proxywatch_notify_success", "Whether messages reach a target.", labels=["target"])
         waiting = GaugeMetricFamily("proxywatch_notify_waiting", "Urgent alerts yet to be sent.", labels=["target"])
         if self._config:
-            config = self._config()
-            try:
-                targets = read_targets(config)
-            except ProxywatchError as error:  # must not cost the whole scrape
-                targets = [{"name": target.name, "error": str(error), "waiting": math.nan} for target in config.notify]
-            for target in targets:
+            for target in read_targets(self._config()):
                 success.add_metric([target["name"]], not target["error"])
-                waiting.add_metric([target["name"]], target["waiting"])
+                waiting.add_metric([target["name"]], math.nan if target["waiting"] is None else target["waiting"])
         return [success, waiting]
 
 
@@ -106,7 +100,7 @@ class Metrics:
         self.model_trained = self._gauge("model_trained_timestamp_seconds", "When it was trained; 0 for the starter.")
         self.training = self._gauge("training", "1 while an automatic training runs.")
         self.restart_needed = self._gauge("restart_needed", "1 while an edited setting waits for a restart.")
-        self.reload_ok = self._gauge("reload_success", "Whether the config, lists and model on disk are in force.")
+        self.reload_ok = self._gauge("reload_success", "Whether the config, lists, model and decisions are read.")
         self.export_ok = self._gauge("export_success", "Whether every configured export is current.")
         self.stalled = self._gauge("stalled", "1 while the state or the alert log can't be written.")
         self.reload_ok.set(1)
