@@ -18,6 +18,8 @@ COPY --from=build /opt/proxywatch /opt/proxywatch
 COPY --from=build --chmod=644 /src/proxywatch.yaml /etc/proxywatch/
 
 ENV PATH=/opt/proxywatch/bin:/usr/local/bin:/usr/bin:/bin
+# Alerts name people, and there is no logrotate here to expire them.
+ENV PROXYWATCH_ROTATE_ALERTS=1
 USER 9477:9477
 VOLUME ["/var/lib/proxywatch", "/var/log/proxywatch"]
 EXPOSE 9477 9478

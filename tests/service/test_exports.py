@@ -1,9 +1,7 @@
-import signal
-
 from tests.support.deployment import Deployment, eventually
 
 
-def test_an_export_that_cannot_be_written_shows_until_a_reload_writes_it(tmp_path):
+def test_an_export_that_cannot_be_written_shows_until_a_retry_writes_it(tmp_path):
     school = Deployment(tmp_path, exports=[{"format": "plain", "path": "plain.txt"}])
     (export := tmp_path / "plain.txt").mkdir()
     with school.running() as daemon:
@@ -14,6 +12,6 @@ def test_an_export_that_cannot_be_written_shows_until_a_reload_writes_it(tmp_pat
         assert (daemon.metric("export_success"), daemon.metric("reload_success")) == (0, 1)
 
         export.rmdir()
-        daemon.process.send_signal(signal.SIGHUP)
         eventually(lambda: school.status()["export_errors"] == [])
         assert (daemon.metric("export_success"), export.is_file()) == (1, True)
+        assert daemon.log().count(error) == 1

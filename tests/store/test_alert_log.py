@@ -1,9 +1,10 @@
 import json
+import os
 from contextlib import closing
 
 import pytest
 
-from proxywatch.store.alert_log import CONSUMER, append_once
+from proxywatch.store.alert_log import CONSUMER, append_once, rotate
 from proxywatch.store.alerts import Cursor
 from proxywatch.store.state import State
 from tests.support.lines import tmg
@@ -41,3 +42,18 @@ def test_alert_that_expires_in_the_batch_that_raised_it_is_still_logged_and_then
     school.replay([tmg(-50 * 86_400, "mp3fine.example", user="leaver"), *later])
     assert [alert["user"] for alert in school.alerts()] == ["leaver"]
     assert "No alerts" in school.command("alerts").stdout
+
+
+def test_rotation_sets_each_day_aside_and_deletes_only_its_own_files_once_they_expire(tmp_path):
+    log, day = tmp_path / "alerts.jsonl", 86_400
+    for path in (tmp_path / "alerts.jsonl.1", log):
+        path.write_text("{}\n")
+        os.utime(path, (0, 60))
+
+    def names_at(now):
+        rotate(log, now, retention=2 * day)
+        return sorted(path.name for path in tmp_path.iterdir())
+
+    assert names_at(day - 1) == ["alerts.jsonl", "alerts.jsonl.1"]
+    assert names_at(day) == names_at(2 * day) == ["alerts.jsonl-19700101-000100", "alerts.jsonl.1"]
+    assert names_at(2 * day + 61) == ["alerts.jsonl.1"]

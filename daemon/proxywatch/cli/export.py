@@ -12,7 +12,8 @@ from proxywatch.cli.options import ConfigOption, required_config
 from proxywatch.cli.terminal import is_stdout, warn
 from proxywatch.config.schema import Export
 from proxywatch.review.export_formats import write_out
-from proxywatch.review.exports import current_blocks, export_to
+from proxywatch.review.exports import check_not_orphaned, current_blocks, export_to
+from proxywatch.store.decisions import read_history
 
 _NAMES = get_args(Export.model_fields["format"].annotation)
 
@@ -26,8 +27,12 @@ def export(
 ) -> None:
     if format not in _NAMES:
         raise InputError(f"--format: expected one of {', '.join(_NAMES)}, found {format!r}")
-    blocks = current_blocks(required_config(config))
+    settings = required_config(config)
+    blocks, history = current_blocks(settings), read_history(settings.state_dir)
+    if history.problem:
+        warn(history.problem)
     if out and not is_stdout(out):
+        check_not_orphaned(out, format, history.decisions)
         exported = export_to(out, blocks, format)
         print(printable(f"{out} holds {counted(exported.entries, 'target')}."))
     else:

@@ -14,7 +14,7 @@ from proxywatch.names.addresses import INTERNAL, is_address
 from proxywatch.names.coverage import covers
 from proxywatch.names.sites import site_or_address
 from proxywatch.names.world import reputations
-from proxywatch.review.exports import Allowlist
+from proxywatch.review.exports import Allowlist, check_not_orphaned
 from proxywatch.store.catalog import destinations_of, site_id
 from proxywatch.store.decisions import Decision, Verdict, decision_history, read_decisions, record_decisions
 from proxywatch.store.proposals import read_proposals
@@ -70,8 +70,11 @@ class Decisions:
         self, targets: list[str], verdict: Verdict, category: str | None = None, until: float | None = None
     ) -> list[Decision]:
         who, now = self._who, time.time()
+        history = decision_history(self._config.state_dir)
+        for export in self._config.exports:
+            check_not_orphaned(export.path, export.format, history)
         # A target that is decided a second time has no proposal any more.
-        earlier = {one.target: one for one in decision_history(self._config.state_dir)}
+        earlier = {one.target: one for one in history}
         decisions = []
         grounds: str | None
         for target in dict.fromkeys(targets):

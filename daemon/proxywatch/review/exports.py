@@ -11,7 +11,7 @@ import polars as pl
 
 from proxywatch.base.errors import InputError
 from proxywatch.base.files import write_atomically
-from proxywatch.config.schema import Config
+from proxywatch.config.schema import Config, Export
 from proxywatch.lists.lists import Lists
 from proxywatch.names.addresses import is_address
 from proxywatch.names.coverage import covers, with_parents
@@ -67,11 +67,7 @@ def current_blocks(config: Config) -> Blocks:
 
 def export_to(path: Path, blocks: Blocks, format_name: str) -> Exported:
     """Leaves a file that is current untouched, as whatever watches it may reload the proxy."""
-    old = None
-    with suppress(OSError):  # writing it says why
-        old = path.read_text(errors="replace") if path.is_file() else None
-    found = re.search(r"(\d{1,10}) ; serial", old or "")
-    serial = int(found[1]) if found else 0
+    old, serial = _read_export(path)
     exported = write_out(blocks, format_name, serial)
     if exported.text != old:
         # A zone's secondaries take it only if its serial has risen.
@@ -80,15 +76,37 @@ def export_to(path: Path, blocks: Blocks, format_name: str) -> Exported:
     return exported
 
 
-def refresh_exports(config: Config, blocks: Blocks) -> list[str]:
-    """Returns what went wrong. One file that can't be written doesn't hold back the others."""
-    errors = []
-    for export in config.exports:
+def _read_export(path: Path) -> tuple[str | None, int]:
+    """Returns its text and its serial."""
+    text = None
+    with suppress(OSError):  # writing it says why
+        text = path.read_text(errors="replace") if path.is_file() else None
+    found = re.search(r"(\d{1,10}) ; serial", text or "")
+    return text, int(found[1]) if found else 0
+
+
+def check_not_orphaned(path: Path, format_name: str, history: list[Decision]) -> None:
+    """Entries with no decision ever made are all that is left of a lost state, or belong to another state."""
+    if history:
+        return
+    text, serial = _read_export(path)
+    if text and text.strip() not in ("", write_out(Blocks([], [], [], {}), format_name, serial).text.strip()):
+        raise InputError(
+            f"the export {path} has entries, but no decision is on record, so it is left as it is. Restore "
+            "decisions.db, or empty the export to start afresh"
+        )
+
+
+def refresh_exports(exports: list[Export], blocks: Blocks, history: list[Decision]) -> list[tuple[Export, str]]:
+    """Returns those that failed, and why. One file that can't be written doesn't hold back the others."""
+    failures = []
+    for export in exports:
         try:
+            check_not_orphaned(export.path, export.format, history)
             export_to(export.path, blocks, export.format)
         except InputError as error:
-            errors.append(str(error))
-    return errors
+            failures.append((export, str(error)))
+    return failures
 
 
 class Published(NamedTuple):
@@ -104,7 +122,7 @@ def publish(config: Config, decisions: list[Decision]) -> Published:
     except InputError as error:
         errors = [str(error)] if config.exports else []
     else:
-        errors = refresh_exports(config, blocks)
+        errors = [error for _, error in refresh_exports(config.exports, blocks, decisions)]
         notes = [
             note
             for target, note in blocks.notes.items()

@@ -1,5 +1,7 @@
 """The run loop: take a batch, commit it, deliver its alerts, and see to reloads, ranking and training in between."""
 
+import math
+import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -12,7 +14,7 @@ from proxywatch.config.load import load_config
 from proxywatch.engine.criteria import Criteria
 from proxywatch.engine.engine import Engine
 from proxywatch.service.expiry import Expiry
-from proxywatch.service.exports import keep_exports_current
+from proxywatch.service.exports import Exports
 from proxywatch.service.health import Health
 from proxywatch.service.http import serving
 from proxywatch.service.log import InputLog, log, log_criteria
@@ -21,9 +23,10 @@ from proxywatch.service.reloader import Reloaded, Reloader, stamp
 from proxywatch.service.sources import Sources
 from proxywatch.service.systemd import Signals, notify
 from proxywatch.service.training import SelfTraining
-from proxywatch.store.alert_log import check_writable
+from proxywatch.store.alert_log import check_writable, rotate
 from proxywatch.store.database import CannotWriteError
-from proxywatch.store.lock import WriterLock, sole_writer
+from proxywatch.store.decisions import safeguard
+from proxywatch.store.lock import HeldFiles, StateLostError, WriterLock, sole_writer
 from proxywatch.store.state import State
 
 _TICK = 0.25
@@ -31,6 +34,7 @@ _RANKING_SHARE = 1 / 60  # of the time, however much evidence there is
 _RANKING_SAVED_UP = 60.0
 _QUICK_ENOUGH_TO_RANK_AT_EXIT = 0.5
 _FIRST_POLL_PATIENCE = 3.0
+_ROTATE_EVERY = 60.0
 
 Result = TypeVar("Result")
 
@@ -42,24 +46,31 @@ class _StoppedError(Exception):
 def run(config_file: Path, signals: Signals) -> None:
     config = load_config(config_file)
     with sole_writer(config.state_dir) as lock, closing(State(config.state_dir, write=True)) as state:
+        held = HeldFiles(lock.path, state.path)
         loaded = stamp(config_file, config)
         engine = Engine(state, Criteria.load(config))
         check_writable(config.alert_log)
         signals.defer()
-        with closing(Reloader(config_file, engine.criteria, loaded)) as reloader, suppress(_StoppedError):
-            Daemon(config_file, engine, reloader, signals, lock).run()
+        try:
+            with closing(Reloader(config_file, engine.criteria, loaded)) as reloader, suppress(_StoppedError):
+                Daemon(config_file, engine, reloader, signals, lock, held).run()
+        except StateLostError:
+            safeguard(config.state_dir, engine.criteria.history.decisions)  # they may be nowhere else by now
+            raise
     log.info("stopped")
 
 
 class Daemon:
     def __init__(
-        self, config_file: Path, engine: Engine, reloader: Reloader, signals: Signals, lock: WriterLock
+        self, config_file: Path, engine: Engine, reloader: Reloader, signals: Signals, lock: WriterLock, held: HeldFiles
     ) -> None:
         self._engine = engine
         self._lock = lock
+        self._held = held
         self._reloader = reloader
         self._signals = signals
         self._input_log = InputLog()
+        self._exports = Exports()
         self._metrics = Metrics(lambda: engine.criteria.config)
         self._health = Health(engine, self._metrics)
         self._training = SelfTraining(config_file, engine, self._metrics)
@@ -67,6 +78,8 @@ class Daemon:
         self._ranking.spend(time.monotonic(), 0)
         self._catching_up = False
         self._expiry = Expiry(engine)
+        # For where there is no logrotate, as in the image.
+        self._rotation_due = 0.0 if os.environ.get("PROXYWATCH_ROTATE_ALERTS") == "1" else math.inf
 
     def run(self) -> None:
         with ExitStack() as stack:
@@ -77,13 +90,15 @@ class Daemon:
             if config.metrics.listen:
                 stack.enter_context(serving(config.metrics.listen, self._metrics.registry, self._health.health_error))
             log_criteria(self._engine.criteria)
-            self._health.export_errors = keep_exports_current(self._engine.criteria)
+            self._exports.refresh(self._engine.criteria)
+            self._health.export_errors = self._exports.errors
             log.info(
                 "started", sources=[str(source.path) for source in config.sources], alert_log=str(config.alert_log)
             )
             notify("READY=1")
             self._persist(self._engine.deliver)
             while not self._signals.stop:
+                self._rotate_alert_log()
                 self._take_batch(_TICK)
                 self._maintain()
             with suppress(CannotWriteError):
@@ -108,6 +123,16 @@ class Daemon:
             self._input_log.batch(batch, findings)
             self._health.note_log_time()
 
+    def _rotate_alert_log(self) -> None:
+        """Only once all alerts are delivered, since the log's end is what tells how far an interrupted append got."""
+        if time.monotonic() >= self._rotation_due:
+            self._rotation_due = time.monotonic() + _ROTATE_EVERY
+            config = self._engine.criteria.config
+            try:
+                rotate(config.alert_log, time.time(), config.retention.total_seconds())
+            except CannotWriteError as error:
+                log.error("old alerts could not be deleted; still trying", error=str(error))
+
     def _maintain(self) -> None:
         if self._lock.lend_if_asked(while_waiting=lambda: notify("WATCHDOG=1", "STATUS=Paused for `forget`")):
             log.info("paused while a client was forgotten")
@@ -119,6 +144,8 @@ class Daemon:
             self._apply(reloaded)
         if not self._catching_up:  # in a backlog the log is not silent, however old its lines are
             self._persist(self._expiry.attend)
+        self._exports.retry(self._engine.criteria)
+        self._health.export_errors = self._exports.errors
         # What was saved up is for the end of a backlog, and not for each batch of it.
         due = self._ranking.due + _RANKING_SAVED_UP * self._catching_up
         if self._engine.proposals_are_stale and time.monotonic() >= due:
@@ -135,7 +162,7 @@ class Daemon:
         sources_changed = reloaded.criteria.config.sources != self._engine.criteria.config.sources
         if reloaded.parts:
             self._engine.use(reloaded.criteria)
-            self._health.export_errors = keep_exports_current(reloaded.criteria)
+            self._exports.refresh(reloaded.criteria)
             self._ranking.due = min(self._ranking.due, time.monotonic())
         if sources_changed:
             self._sources.stop()
@@ -154,6 +181,7 @@ class Daemon:
     def _persist(self, write: Callable[[], Result]) -> Result:
         """Tries until the disk takes it. Meanwhile nothing is consumed, so nothing is lost."""
         while True:
+            self._held.check()
             try:
                 result = write()
             except CannotWriteError as error:

@@ -61,13 +61,14 @@ class LiveConfig:
 
 def serve(config_file: Path, console: Console, signals: Signals) -> None:
     live, notifier = LiveConfig(config_file), Notifier()
-    with sole_server(live.config.state_dir):
+    with sole_server(live.config.state_dir) as held:
         expired_at = _expire_looks(live.config)
         with console(lambda: live.config):
             signals.defer()
             log.info("started", targets=[target.name for target in live.config.notify])
             notify("READY=1")
             while not signals.stop:
+                held.check()
                 notifier.attend(live.config, time.time())
                 notify("WATCHDOG=1")
                 time.sleep(_TICK)

@@ -1,8 +1,9 @@
-"""Appends committed alerts to the alert log, each exactly once, and erases lines from it."""
+"""Appends committed alerts to the alert log, each exactly once, erases lines from it, and rotates it."""
 
 import errno
 import glob
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -95,6 +96,23 @@ def rotated_copies(path: Path) -> list[Path]:
     """Such as alerts.jsonl.1, alerts.jsonl-20260908.gz and alerts.1.jsonl."""
     pattern = f"{glob.escape(path.stem)}*{glob.escape(path.suffix)}*"
     return sorted(other for other in path.parent.glob(pattern) if other != path and other.is_file())
+
+
+def rotate(path: Path, now: float, retention: float) -> None:
+    """Sets aside a log that was last written on another day, and deletes those set aside that are past `retention`."""
+
+    def day(moment: float) -> str:
+        return time.strftime("%Y%m%d", time.gmtime(moment))
+
+    try:
+        if path.is_file() and (status := path.stat()).st_size and day(status.st_mtime) != day(now):
+            # The second tells apart two logs of one day, which a clock that was set back can make.
+            path.rename(f"{path}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime(status.st_mtime))}")
+        for old in path.parent.glob(f"{glob.escape(path.name)}-{'[0-9]' * 8}-{'[0-9]' * 6}"):
+            if now - old.stat().st_mtime > retention:
+                old.unlink()
+    except OSError as error:
+        raise CannotWriteError(f"cannot rotate the alert log {path}: {error.strerror}") from None
 
 
 def _sync_folder(folder: Path) -> None:

@@ -19,11 +19,37 @@ _RETRY = 0.02
 _AN_INSTANT = 0.2
 
 
+class StateLostError(ProxywatchError):
+    """A lock is on a file and not on its name, so it no longer keeps a second process out."""
+
+
+class HeldFiles:
+    """Files that this process has open, and must find in their place for as long as it works on them."""
+
+    def __init__(self, *paths: Path) -> None:
+        self._found = {path: path.stat() for path in paths}
+
+    def check(self) -> None:
+        for path, found in self._found.items():
+            try:
+                if os.path.samestat(found, path.stat()):
+                    continue
+            except (FileNotFoundError, NotADirectoryError):
+                pass
+            except OSError:  # a failing disk is reported by whatever needs it
+                continue
+            raise StateLostError(
+                f"the state in {path.parent} was deleted, moved or replaced while in use ({path.name} is gone), so "
+                "proxywatch has stopped. Put the state back, or the next start begins a new one."
+            )
+
+
 class WriterLock:
     def __init__(self, state_dir: Path, lock: int, gate: int) -> None:
         self._state_dir = state_dir
         self._lock = lock
         self._gate = gate
+        self.path = state_dir / _WRITER
 
     def take(self, while_waiting: Callable[[], object]) -> None:
         while not _take(self._gate, fcntl.LOCK_SH, _AN_INSTANT):
@@ -66,13 +92,13 @@ def borrowed_writer(state_dir: Path, patience: float) -> Iterator[None]:
 
 
 @contextmanager
-def sole_server(state_dir: Path) -> Iterator[None]:
+def sole_server(state_dir: Path) -> Iterator[HeldFiles]:
     """Two would send each notification twice."""
     with _opened(state_dir, _SERVER) as lock:
         if not _take(lock, fcntl.LOCK_EX, _AN_INSTANT):
             raise ProxywatchError(f"another `proxywatch serve` (process {_holder(lock)}) already serves {state_dir}")
         _sign(lock)
-        yield
+        yield HeldFiles(state_dir / _SERVER)
 
 
 def has_writer(state_dir: Path) -> bool:
