@@ -2,13 +2,28 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test crash-test lint
+LOWEST := build/lowest
+OLD_SQLITE := build/sqlite-3.34
+# RHEL 9's version. The system's comes second, for two functions that Python links to and proxywatch never calls.
+ON_OLD_SQLITE = LD_PRELOAD="$(abspath $(OLD_SQLITE))/lib/libsqlite3.so.0 $(shell $(CC) -print-file-name=libsqlite3.so.0)"
+SQL_TESTS ?= tests/store
+CONDA ?= micromamba
+TESTS ?= -n auto
+
+.PHONY: demo test test-lowest test-old-sqlite crash-test lint
 
 demo: $(INSTALLED)
 	@$(BIN)/proxywatch demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto
+
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest $(TESTS)
+
+test-old-sqlite: $(INSTALLED) $(OLD_SQLITE)/lib/libsqlite3.so.0
+	$(ON_OLD_SQLITE) $(BIN)/python -c 'import sqlite3; assert sqlite3.sqlite_version_info[:2] == (3, 34), sqlite3.sqlite_version'
+	$(ON_OLD_SQLITE) $(BIN)/pytest -n auto $(SQL_TESTS)
 
 crash-test: $(INSTALLED)
 	KILLS=200 $(BIN)/pytest -s tests/service/test_crashes.py -k rotating_writer
@@ -23,3 +38,14 @@ $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@
+
+# The lowest version of each dependency that pyproject.toml allows, under today's test tools.
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --resolution lowest-direct --output-file $(LOWEST)/versions.txt pyproject.toml
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt --editable '.[dev]'
+	@touch $@
+
+$(OLD_SQLITE)/lib/libsqlite3.so.0:
+	$(CONDA) create --quiet --yes --no-deps --prefix $(abspath $(OLD_SQLITE)) --channel conda-forge sqlite=3.34
