@@ -10,8 +10,11 @@ if [ "$(id -u)" != 0 ]; then
 fi
 
 "${PYTHON:-python3}" -m venv /opt/proxywatch
-/opt/proxywatch/bin/pip install --quiet .
+# The Public Suffix List changes every week, and pip leaves alone whatever it is not told to upgrade.
+/opt/proxywatch/bin/pip install --quiet --upgrade . publicsuffixlist
 ln -sf /opt/proxywatch/bin/proxywatch /usr/local/bin/proxywatch
+# Red Hat's sudo doesn't look in /usr/local/bin.
+ln -sf /opt/proxywatch/bin/proxywatch /usr/bin/proxywatch
 
 install -D -m 644 systemd/proxywatch.sysusers /etc/sysusers.d/proxywatch.conf
 install -D -m 644 -t /etc/systemd/system systemd/*.service systemd/*.path
@@ -22,9 +25,14 @@ install -d -o proxywatch -g proxywatch -m 750 /var/lib/proxywatch /var/log/proxy
 # The proxy reads this one.
 [ -e /var/lib/proxywatch-exports ] || install -d -o proxywatch -g proxywatch -m 755 /var/lib/proxywatch-exports
 mkdir -p /etc/proxywatch/blocklists
+[ -e /etc/proxywatch/proxywatch.yaml ] || install -m 644 config/proxywatch.yaml /etc/proxywatch/
 # The URLs under `notify` hold passwords.
-[ -e /etc/proxywatch/proxywatch.yaml ] || install -g proxywatch -m 640 config/proxywatch.yaml /etc/proxywatch/
+if [ -n "$(find -L /etc/proxywatch/proxywatch.yaml -perm -o=r)" ]; then
+    chgrp proxywatch /etc/proxywatch/proxywatch.yaml
+    chmod g=r,o= /etc/proxywatch/proxywatch.yaml
+fi
 [ -e /etc/logrotate.d/proxywatch ] || install -D -m 644 systemd/proxywatch.logrotate /etc/logrotate.d/proxywatch
+systemd/keep-squid-logs.sh /etc/logrotate.d/squid
 
 if [ -d /run/systemd/system ]; then
     systemctl daemon-reload

@@ -68,3 +68,17 @@ def test_image_opens_the_ports_that_it_exposes_and_checks(tmp_path):
     assert daemon.host == console.host == "0.0.0.0"
     assert f"EXPOSE {daemon.port} {console.port}\n" in image
     assert re.search(f"port = {console.port} if 'serve' .* else {daemon.port};", image)
+
+
+def test_debians_two_days_of_squid_logs_become_a_week_once_and_other_settings_stay(tmp_path):
+    script, rules = ROOT / "systemd/keep-squid-logs.sh", tmp_path / "squid"
+    assert run(script, rules) == ""
+    for own in ("\tdaily\n\trotate 20\n", "\tweekly\n\trotate 2\n"):
+        rules.write_text(own)
+        assert (run(script, rules), rules.read_text()) == ("", own)
+
+    rules.write_text("\tdaily\n\trotate 2\n")
+    assert "7 days" in run(script, rules)
+    assert re.findall(r"^\trotate (\d+)$", rules.read_text(), re.MULTILINE) == ["7"]
+    rules.write_text(set_back := rules.read_text().replace("rotate 7", "rotate 2"))
+    assert (run(script, rules), rules.read_text()) == ("", set_back)

@@ -1,6 +1,7 @@
 """The daemon as an ordinary user, beside an admin who uses sudo."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ from tests.support.programs import needs
 
 NOBODY = 65_534
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *COMMAND]
+INSTALL = Path(__file__).parents[2] / "docs/install.md"
 LOGROTATE = Path(__file__).parents[2] / "systemd/proxywatch.logrotate"
 
 pytestmark = [needs("setpriv"), pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")]
@@ -77,3 +79,23 @@ def test_unreadable_log_is_read_once_it_is_readable_and_the_alert_log_can_be_rot
         append(log, tmg(70, "mp3fine.example", client="10.0.0.2"))
         assert [alert["client"] for alert in eventually(school.alerts)] == ["10.0.0.2"]
         assert daemon.log().count("cannot read a source") == 1
+
+
+@needs("setfacl")
+def test_manuals_step_opens_a_log_folder_laid_out_as_red_hats():
+    step = re.search(r"sudo (setfacl .+) /var/log/squid", INSTALL.read_text())[1].replace("proxywatch", str(NOBODY))
+    with tempfile.TemporaryDirectory() as folder:
+
+        def new_log(name):
+            os.close(os.open(Path(folder, name), os.O_CREAT, 0o640))
+
+        def can_read_all():
+            line = [*AS_NOBODY[:4], "sh", "-c", 'cat "$0"/*', folder]
+            return subprocess.run(line, capture_output=True).returncode == 0
+
+        Path(folder).chmod(0o770)
+        new_log("access.log-20260908")
+        assert not can_read_all()
+        subprocess.run([*step.split(), folder], check=True)
+        new_log("access.log")
+        assert can_read_all()
