@@ -6,11 +6,11 @@ LOWEST := build/lowest
 OLD_SQLITE := build/sqlite-3.34
 # RHEL 9's version. The system's comes second, for two functions that Python links to and proxywatch never calls.
 ON_OLD_SQLITE = LD_PRELOAD="$(abspath $(OLD_SQLITE))/lib/libsqlite3.so.0 $(shell $(CC) -print-file-name=libsqlite3.so.0)"
-SQL_TESTS ?= tests/store
+# Polars' build for processors without AVX2, which only x86 has.
+WITHOUT_AVX2 := POLARS_PREFER_PKG=compat
 CONDA ?= micromamba
-TESTS ?= -n auto
 
-.PHONY: demo test test-lowest test-old-sqlite crash-test lint
+.PHONY: demo test test-lowest test-old-server crash-test lint
 
 demo: $(INSTALLED)
 	@$(BIN)/proxywatch demo
@@ -19,11 +19,12 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n auto
 
 test-lowest: $(LOWEST)/installed
-	$(LOWEST)/bin/pytest $(TESTS)
+	$(WITHOUT_AVX2) $(LOWEST)/bin/pytest -n auto
 
-test-old-sqlite: $(INSTALLED) $(OLD_SQLITE)/lib/libsqlite3.so.0
+# The store's tests, and the fewest others that reach the rest of its SQL.
+test-old-server: $(INSTALLED) $(OLD_SQLITE)/lib/libsqlite3.so.0
 	$(ON_OLD_SQLITE) $(BIN)/python -c 'import sqlite3; assert sqlite3.sqlite_version_info[:2] == (3, 34), sqlite3.sqlite_version'
-	$(ON_OLD_SQLITE) $(BIN)/pytest -n auto $(SQL_TESTS)
+	$(ON_OLD_SQLITE) $(WITHOUT_AVX2) $(BIN)/pytest -n auto @tests/old_server.txt
 
 crash-test: $(INSTALLED)
 	KILLS=200 $(BIN)/pytest -s tests/service/test_crashes.py -k rotating_writer

@@ -37,24 +37,8 @@ def _run() -> None:
         print(end="", flush=True)
 
 
-class _PolarsBuild:
-    """Polars takes its build for old processors wherever that is installed, so it is told when the fast one will run.
-
-    NumPy asks the processor itself. That waits for polars to be imported, since some commands load neither.
-    """
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "polars":
-            import numpy as np
-
-            extensions = np.show_config("dicts")["SIMD Extensions"]
-            if {"AVX2", "X86_V3"} & {*extensions.get("baseline", ()), *extensions.get("found", ())}:
-                os.environ.setdefault("POLARS_PREFER_PKG", "32")
-
-
 def _tune_process() -> None:
     """These settings must be made before NumPy and polars load."""
-    sys.meta_path.insert(0, _PolarsBuild())
     # The matrices are small, and idle BLAS threads spin on cores that polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The threads are our own, one parsing and one judging. A pool under each costs more in hand-overs than it gains.

@@ -12,9 +12,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 SCRIPT = """
-from proxywatch.cli.main import _tune_process
-_tune_process()
-import polars, sys
+import proxywatch, polars, sys
 print(*(name for name in ("32", "compat") if f"_polars_runtime_{name}" in sys.modules))"""
 
 
