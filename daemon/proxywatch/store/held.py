@@ -20,11 +20,16 @@ class Held(NamedTuple):
 
 
 def count_held(state: State, held: Mapping[HeldKey, int], unreported: Mapping[RepeatKey, int]) -> None:
-    for table, counts in (("held", held.items()), ("unreported", unreported.items())):
+    for table, columns, counts in (
+        ("held", "site, name, day, rule, client, user", held.items()),
+        ("unreported", "site, name, client, user", unreported.items()),
+    ):
         rows = [(*key, times) for key, times in counts]
         if rows:
             values = ", ".join("?" * len(rows[0]))
-            sql = f"INSERT INTO {table} VALUES ({values}) ON CONFLICT DO UPDATE SET times = times + excluded.times"
+            sql = f"""
+                INSERT INTO {table} VALUES ({values})
+                ON CONFLICT ({columns}) DO UPDATE SET times = times + excluded.times"""
             state.sql.executemany(sql, rows)
 
 

@@ -63,7 +63,8 @@ def destinations_in(state: State, summaries: list[Summary]) -> dict[int, Destina
 def count_calls(state: State, findings: list[Finding]) -> None:
     sql = """
         INSERT INTO malicious VALUES (?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
+        ON CONFLICT (hour, client, user, site, category)
+        DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
     rows = (
         (hour, one.visit["machine"], one.visit["user"] or "", site, BEHAVIOUR, times, times * allowed)
         for one in findings

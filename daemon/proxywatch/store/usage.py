@@ -9,10 +9,14 @@ from proxywatch.store.state import State
 
 
 def add_usage(state: State, served: pl.DataFrame, malicious: pl.DataFrame) -> None:
-    execute_over(state, f"INSERT INTO served {ROWS} ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes", served)
+    sql = f"""
+        INSERT INTO served {ROWS}
+        ON CONFLICT (hour, entry, category) DO UPDATE SET bytes = bytes + excluded.bytes"""
+    execute_over(state, sql, served)
     sql = f"""
         INSERT INTO malicious {ROWS}
-        ON CONFLICT DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
+        ON CONFLICT (hour, client, user, site, category)
+        DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
     execute_over(state, sql, malicious)
 
 
