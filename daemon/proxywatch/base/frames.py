@@ -40,6 +40,12 @@ def declared(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     return kept
 
 
+def with_numbers(frame: pl.DataFrame, name: str, first: int = 0) -> pl.DataFrame:
+    """Numbers the rows in 32 bits. Polars' own numbers and counts have 64 in its build for old processors."""
+    numbers = pl.Series(name, np.arange(first, first + len(frame), dtype=np.uint32))
+    return pl.DataFrame([numbers, *frame])
+
+
 def prefixed(prefix: str, frame: pl.DataFrame) -> list[pl.Series]:
     return [column.alias(f"{prefix}_{column.name}") for column in frame]
 

@@ -5,7 +5,7 @@ import polars as pl
 from proxywatch.alerts.behaviour.calls import are_familiar
 from proxywatch.alerts.causes import NEW_DESTINATION
 from proxywatch.base.cache import Cache
-from proxywatch.base.frames import declared, is_first, rows_at, stacked, where
+from proxywatch.base.frames import declared, is_first, rows_at, stacked, where, with_numbers
 from proxywatch.engine.criteria import Criteria
 from proxywatch.names.sites import site_or_address
 from proxywatch.store import catalog
@@ -28,7 +28,7 @@ class Intake:
     def take(self, requests: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Returns a VISIT for each request, and a NEW_DESTINATION for each that is the first to its destination."""
         self._new = []
-        rows = requests.with_row_index("row")
+        rows = with_numbers(requests, "row")
         client = self._clients.get(rows["machine", "user"], lambda firsts: self._learn_clients(rows_at(rows, firsts)))
         own = self._of_destinations(rows, "destination", "site_id", "entry_id", "allowlisted", "role", "familiar")
         visits = as_visits(rows.hstack(client), own, self._of_referers(rows, "site_id", "entry_id", "role"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from proxywatch.base.frames import stacked, where
+from proxywatch.base.frames import stacked, where, with_numbers
 from proxywatch.base.times import MINUTE
 from proxywatch.engine.criteria import Criteria
 from proxywatch.names.world import HELP
@@ -36,7 +36,7 @@ def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segm
     timeline, visits = with_hindsight(recent.around(segments, RETRY_SPAN, criteria.before + MINUTE))
     last_visits = where(visits, visits["client"].ne_missing(visits["client"].shift(-1)))
     visits = with_people(visits, catalog.read_people(state, last_visits["client"]))
-    judged = where(visits, visits["is_judged"]).with_row_index("row")
+    judged = with_numbers(where(visits, visits["is_judged"]), "row")
     history_start = state.note("history_start")
 
     unsettled = count_sites(where(visits, ~visits["settled"]), pl.Series(dtype=pl.UInt32), pl.lit(False))

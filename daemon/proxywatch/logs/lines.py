@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from proxywatch.base.frames import with_numbers
 from proxywatch.logs.envelopes import ANY_ENVELOPE, unwrapped
 from proxywatch.logs.rejections import MAX_LINE
 
@@ -32,7 +33,7 @@ def split_lines(data: bytes | memoryview, bare: str | None = None) -> pl.DataFra
         empty_string_is_null=False,
         encoding="utf8-lossy",
     )
-    lines = texts.to_series().slice(1).rechunk().to_frame().with_row_index("line")
+    lines = with_numbers(texts.to_series().slice(1).rechunk().to_frame(), "line")
     lines = lines.with_columns_seq(fault=_any_fault if b"\r" in data else _too_long, counted=~_is_marked)
     if lines["counted"].all():
         return lines

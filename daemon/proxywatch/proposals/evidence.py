@@ -75,7 +75,7 @@ def gather_evidence(
             pl.col("inferred").all(),
             pl.col("downloaded").sum(),
             last=pl.col("start").max(),
-            requests=pl.len(),
+            requests=pl.len().cast(pl.UInt32),
         )
     )
     hours = np.unique(fingerprints(found.select_seq("client", pl.col("start") // HOUR)), return_inverse=True)[1]

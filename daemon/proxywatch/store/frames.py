@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from polars.datatypes import DataTypeClass
 
+from proxywatch.base.frames import with_numbers
 from proxywatch.store.state import State
 
 Schema = Mapping[str, pl.DataType | DataTypeClass]
@@ -60,7 +61,7 @@ def insert(state: State, table: str, frame: pl.DataFrame) -> None:
 def insert_numbered(state: State, table: str, frame: pl.DataFrame) -> pl.Series:
     """Inserts rows under ids that have never been used, and returns those."""
     (last,) = state.sql.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone() or (0,)
-    numbered = frame.with_row_index("id", last + 1)
+    numbered = with_numbers(frame, "id", last + 1)
     insert(state, table, numbered)
     return numbered["id"]
 

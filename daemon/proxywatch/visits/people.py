@@ -40,7 +40,7 @@ def is_crowd(hours: Numbers, sites: Numbers, anonymous: NDArray[np.bool_]) -> ND
 def shared_addresses(requests: pl.DataFrame) -> list[str]:
     """Returns those of a sample of REQUESTs that look like many people."""
     named = requests.drop_nulls("host")
-    sites = per_value(named["host"], site_of, pl.String).rank("dense").to_numpy()
+    sites = per_value(named["host"], site_of, pl.String).rank("dense").cast(pl.UInt32).to_numpy()
     hours = named.select(pl.struct("client", "user", pl.col("time").dt.truncate("1h")).rank("dense")).to_series()
-    crowded = is_crowd(hours.to_numpy(), sites, named["user"].is_null().to_numpy())
+    crowded = is_crowd(hours.cast(pl.UInt32).to_numpy(), sites, named["user"].is_null().to_numpy())
     return named["client"].filter(crowded).unique().sort().to_list()

@@ -47,5 +47,5 @@ def sum_usage(visits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     )
     if len(threats := where(visits.with_columns_seq(category=verdict), pl.col("category").is_not_null())):
         keys = _HOUR, "machine", pl.col("user").fill_null(""), "site", "category"
-        counts = threats.group_by(keys).agg(pl.len(), pl.col("allowed").sum())
+        counts = threats.group_by(keys).agg(pl.len().cast(pl.UInt32), pl.col("allowed").sum().cast(pl.UInt32))
     return declared(sums, SERVED), declared(counts, MALICIOUS)

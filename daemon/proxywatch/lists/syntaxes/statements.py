@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 from publicsuffixlist import PSLFILE, encode_idn
 
+from proxywatch.base.frames import with_numbers
 from proxywatch.lists.rules import BLOCK
 
 STATEMENTS = pl.Schema(
@@ -81,7 +82,7 @@ def numbered_lines(chunks: Iterable[str]) -> Iterator[pl.DataFrame]:
     first = 1
     for run in whole_lines(chunks):
         lines = pl.Series("text", [run]).str.split("\n").explode(empty_as_null=False).to_frame()
-        yield lines.with_row_index("line", first).filter(TEXT != "")
+        yield with_numbers(lines, "line", first).filter(TEXT != "")
         first += lines.height
 
 
