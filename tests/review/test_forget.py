@@ -74,8 +74,8 @@ def test_no_byte_of_the_person_is_left_and_everyone_else_stays(tmp_path, who, go
 
     assert f"{tmp_path}/alerts.jsonl.2.gz, a rotated alert log" in said
     assert f"(forgotten) asked, and not {who}1" in school.ask("proposals", "history")
-    assert [name for name in files_with(tmp_path, gone) if name != "decisions.db"] == []
-    assert f"{who} asked".encode() not in (state_dir / "decisions.db").read_bytes()
+    assert [name for name in files_with(tmp_path, gone) if "decisions" not in name] == []
+    assert files_with(tmp_path, f"{who} asked") == []
     assert school.alerts() == others
     assert read_looks(state_dir)[0].people == [("", ""), ("10.0.0.5", OMAR)]
     with reading(state_dir) as state:

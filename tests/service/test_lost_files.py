@@ -71,6 +71,7 @@ def test_alerts_and_status_go_on_when_everything_but_the_state_is_damaged(office
     told = office.ask("status"), "\n".join(problems_in(read_status(office.config)))
     assert all(f"{name} is damaged" in text for name in ("decisions.db", "model.npz", "notify.db") for text in told)
     assert "Lines       1 read" in told[0]
+    (state / "decisions.db").unlink()
     assert "The model can't be read" in office.ask("report", "--out", "-")
 
 

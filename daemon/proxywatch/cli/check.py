@@ -18,6 +18,7 @@ from proxywatch.names.clients import ClientSet
 from proxywatch.names.help import HelpSites
 from proxywatch.review.forecast import forecast
 from proxywatch.review.survey import survey
+from proxywatch.store.decisions import read_history
 
 
 def check(config: ConfigOption = None) -> None:
@@ -35,6 +36,8 @@ def check(config: ConfigOption = None) -> None:
                 print(printable(line), flush=True)
         except InputError as error:
             failures.append(str(error))
+    if problem := read_history(settings.state_dir).problem:
+        failures.append(problem)
     if failures:
         raise InputError("\n".join(failures))
     print("", *_forecast(Criteria(settings, load_lists(), Model.for_path(settings.model_path), [])), sep="\n")

@@ -8,7 +8,7 @@ from proxywatch.base.globs import digest_of
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import with_parents
 from proxywatch.proposals.proposal import Proposal
-from proxywatch.store.decisions import Decision, read_decisions
+from proxywatch.store.decisions import Decision, read_decisions, read_history
 from proxywatch.store.proposals import read_proposals
 from proxywatch.store.state import State, reading
 
@@ -31,7 +31,7 @@ def leads(state: State | None, config: Config) -> list[Proposal]:
 def _unsettled(state: State | None, config: Config, least: float) -> list[Proposal]:
     if not state:
         return []
-    proposals = _undecided(read_proposals(state, least), read_decisions(config.state_dir))
+    proposals = _undecided(read_proposals(state, least), read_history(config.state_dir).in_force())
     if proposals and config.allowlists and digest_of(config.allowlists) != state.note("allowlist_digest"):
         from proxywatch.review.exports import Allowlist
 
