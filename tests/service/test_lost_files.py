@@ -36,6 +36,7 @@ def test_approvals_outlast_their_file_then_the_whole_state_and_a_restart(office)
         eventually(office.alerts)
         assert (exported(office), daemon.metric("reload_success")) == (["casino.example"], 0)
         assert office.ask("status").count("decisions.db is missing") == 1
+        assert "decisions.db is missing" in office.refusal("check")
 
         state.rename(office.folder / "gone")
         assert daemon.process.wait(30) == 1

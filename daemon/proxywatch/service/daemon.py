@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+from proxywatch.base.errors import ProxywatchError
 from proxywatch.base.times import TimeBudget
 from proxywatch.config.load import load_config
 from proxywatch.engine.criteria import Criteria
@@ -26,7 +27,7 @@ from proxywatch.service.training import SelfTraining
 from proxywatch.store.alert_log import check_writable, rotate
 from proxywatch.store.database import CannotWriteError
 from proxywatch.store.decisions import safeguard
-from proxywatch.store.lock import HeldFiles, StateLostError, WriterLock, sole_writer
+from proxywatch.store.lock import HeldFiles, WriterLock, sole_writer
 from proxywatch.store.state import State
 
 _TICK = 0.25
@@ -54,8 +55,9 @@ def run(config_file: Path, signals: Signals) -> None:
         try:
             with closing(Reloader(config_file, engine.criteria, loaded)) as reloader, suppress(_StoppedError):
                 Daemon(config_file, engine, reloader, signals, lock, held).run()
-        except StateLostError:
-            safeguard(config.state_dir, engine.criteria.history.decisions)  # they may be nowhere else by now
+        except ProxywatchError:
+            # If the state was deleted, the decisions are nowhere else by now.
+            safeguard(config.state_dir, engine.criteria.history.decisions)
             raise
     log.info("stopped")
 
