@@ -7,7 +7,7 @@ from proxywatch.engine.criteria import Criteria
 from proxywatch.review.exports import Allowlist, blocks_for, refresh_exports
 from proxywatch.service.log import log
 
-_RETRY_AFTER = 2.0
+_RETRY_AFTER = 1.0
 
 
 class Exports:
