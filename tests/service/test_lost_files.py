@@ -4,7 +4,6 @@ import shutil
 import socket
 from contextlib import ExitStack
 from pathlib import Path
-from resource import RLIMIT_NOFILE, prlimit
 
 import pytest
 
@@ -92,13 +91,14 @@ def test_file_that_is_replaced_or_deleted_is_noticed(tmp_path):
 
 def test_idle_connections_stop_neither_alerts_nor_scrapes(school):
     with school.running() as daemon, ExitStack() as idle:
-        prlimit(daemon.process.pid, RLIMIT_NOFILE, (100, 100))
+        descriptors = Path(f"/proc/{daemon.process.pid}/fd")
+        most = len(list(descriptors.iterdir())) + 45
         for _ in range(200):
             idle.enter_context(socket.create_connection(("127.0.0.1", school.port), timeout=5))
+            assert len(list(descriptors.iterdir())) < most
         assert daemon.get("/health") == "ok\n"
         append(school.logs / "a.w3c", HEADER + tmg(0, "mp3fine.example", denied=True))
         eventually(school.alerts)
-        assert "Too many open files" not in daemon.log()
 
 
 def test_daemon_expires_the_alert_log_when_it_is_told_to_as_the_image_does(school):
