@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from proxywatch.base.times import HOUR, SECOND
 
 KEPT_CALLS = 256
 EXAMINED_EVERY = 16
+# A beat that hides among other calls takes longer to find, and is looked for less often. Such calls add up sooner.
+_SEARCHED_EVERY = 64
 
 # A beat takes this many calls on time, and one more for each of these spans in its period: updaters beat slowly.
 _BEAT_CALLS, _ONE_MORE_FOR = 60, 20 * SECOND
@@ -34,10 +37,14 @@ class Sign(NamedTuple):
     habit: int = 0  # the most that the machine had shown before
 
 
-def examine(calls: Calls, least: float) -> list[Sign]:
-    """Gives the strongest beat, spray and sweep that go on into the last calls, if they are at least that strong."""
-    signs = []
-    if len(calls) >= _BEAT_CALLS * least:
+def examine(calls: Calls, count: int, least: float) -> list[Sign]:
+    """Gives the strongest beat, spray and sweep that go on into the last calls, if they are at least that strong.
+
+    `count` is how many calls the machine has made in all.
+    """
+    signs, last = [], sorted(calls["start"][-EXAMINED_EVERY:].tolist())
+    may_beat = count % _SEARCHED_EVERY == 0 or _usual_gap([later - earlier for earlier, later in pairwise(last)])
+    if may_beat and len(calls) >= _BEAT_CALLS * least:
         signs += sorted(_beats(calls, int(_BEAT_CALLS * least)), key=lambda sign: sign.strength)[-1:]
     lately = np.flatnonzero(abs(calls["start"] - calls["start"][-1]) <= _SPREAD_SPAN)
     odd, alone = calls["odd"][lately], ~calls["near_browsing"][lately]
@@ -83,10 +90,7 @@ def _beat(start: Numbers, earlier: Numbers, later: Numbers, fewest: int) -> Iter
     for shortest in _ONE_CALL:
         if len(gaps := all_gaps[is_apart := all_gaps > shortest]) < fewest:
             return
-        last = sorted(gaps[-_PERIOD_FROM_LAST:].tolist())
-        period = last[len(last) // 2]
-        near = bisect_right(last, period * (1 + _JITTER)) - bisect_left(last, period * (1 - _JITTER))
-        if period < 4 * shortest or near * 2 < len(last):
+        if (period := _usual_gap(gaps[-_PERIOD_FROM_LAST:].tolist())) < 4 * shortest:
             continue
         beats = gaps[::-1] / period
         on_time = abs(beats - 1) <= _JITTER
@@ -97,3 +101,11 @@ def _beat(start: Numbers, earlier: Numbers, later: Numbers, fewest: int) -> Iter
             own = later[is_apart][::-1][: steady[-1] + 1][(on_time | missed)[: steady[-1] + 1]]
             if own.max() >= len(start) - EXAMINED_EVERY:
                 yield Sign("beat", int(so_far[steady[-1]]) / (_BEAT_CALLS + period / _ONE_MORE_FOR), own, period)
+
+
+def _usual_gap(gaps: list[int]) -> int:
+    """Returns the median, or 0 unless half of them are near it."""
+    gaps.sort()
+    median = gaps[len(gaps) // 2]
+    near = bisect_right(gaps, median * (1 + _JITTER)) - bisect_left(gaps, median * (1 - _JITTER))
+    return median if near * 2 >= len(gaps) else 0

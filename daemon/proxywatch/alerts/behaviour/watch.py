@@ -117,7 +117,11 @@ class Watch:
             for place, held, count in _add_calls(machine := machines[address], calls[first:last]):
                 row, unreported = int(calling[first + place]), len(held) - (count - machine.reported)
                 if not (machine.reported and _is_fresh(held, unreported)):
-                    yield Summary(row, address, examine(held, least), held, unreported, int(users[row])), machine, count
+                    yield (
+                        Summary(row, address, examine(held, count, least), held, unreported, int(users[row])),
+                        machine,
+                        count,
+                    )
 
         each = zip(
             loading.tolist(),
