@@ -110,9 +110,9 @@ def test_upload_to_a_known_address_is_judged_too_once_a_day(school):
 
 
 def test_help_site_on_a_list_by_mistake_is_counted_against_nobody(tmp_path):
-    office = Office(tmp_path, help_sites=["https://Counsellor.example/"])
-    office.blocklist("adult", "brook.org.uk", "counsellor.example")
-    office.replay(tmg(0, host, user="asha") for host in ("www.brook.org.uk", "chat.counsellor.example"))
+    office = Office(tmp_path, help_sites=["https://Listening-Ear.example/"])
+    office.blocklist("adult", "brook.org.uk", "listening-ear.example")
+    office.replay(tmg(0, host, user="asha") for host in ("www.brook.org.uk", "chat.listening-ear.example"))
     told = " ".join(office.ask("explain", "brook.org.uk").split())
     assert (office.alerts(), office.held()) == ([], {"help_site": 2})
     assert HOLDS["help_site"].words in told
@@ -122,12 +122,12 @@ def test_help_site_on_a_list_by_mistake_is_counted_against_nobody(tmp_path):
 
 def test_earlier_alerts_on_a_site_go_once_it_is_known_as_a_help_site(tmp_path):
     office = Office(tmp_path)
-    office.blocklist("adult", "counsellor.example")
-    office.replay(tmg(at, host, user="asha") for at in (0, 60) for host in ("www.counsellor.example", LISTED))
-    assert "counsellor" in office.ask("client", "asha")
-    office.configure(help_sites=["counsellor.example"])
+    office.blocklist("adult", "listening-ear.example")
+    office.replay(tmg(at, host, user="asha") for at in (0, 60) for host in ("www.listening-ear.example", LISTED))
+    assert "listening-ear" in office.ask("client", "asha")
+    office.configure(help_sites=["listening-ear.example"])
     office.replay(later(100))
-    assert ["counsellor" in (told := office.ask("client", "asha")), "mp3fine" in told] == [False, True]
+    assert ["listening-ear" in (told := office.ask("client", "asha")), "mp3fine" in told] == [False, True]
 
 
 def test_help_site_that_is_listed_as_a_threat_alerts(school):

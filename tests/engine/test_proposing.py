@@ -132,7 +132,7 @@ def test_new_site_that_spreads_from_client_to_client_stays_proposed(school):
 # By a word of each guard on names.
 NEVER_PROPOSED = {
     "bare address": ["198.51.100.7"],
-    "help or health": ["www.childline.org.uk", "www.samaritans.org", "school.example"],
+    "help or health": ["www.childline.org.uk", "www.samaritans.org", "school.example", "gamblersanonymous.example"],
     "government": ["www.nasa.gov", "www.ox.ac.uk", "www.khanacademy.org"],
     "many owners": ["github.io", "co.uk", "www.tumblr.com"],
     "search engine": ["duckduckgo.com", "tinyurl.com"],
@@ -146,7 +146,7 @@ def test_every_guard_on_names_has_cases():
 
 @pytest.mark.parametrize("guard", NEVER_PROPOSED)
 def test_some_sites_are_never_proposed_whatever_the_evidence(tmp_path, guard):
-    office = Office(tmp_path, thresholds={"bpn": 1, "proposal": 0}, help_sites=["counsellor.school.example"])
+    office = Office(tmp_path, thresholds={"bpn": 1, "proposal": 0}, help_sites=["ear.school.example"])
     hosts = NEVER_PROPOSED[guard]
     office.replay(line for place, host in enumerate(hosts) for line in on_their_own(6, host, place * DAY))
     assert office.proposals() == {}
@@ -211,15 +211,36 @@ def test_window_ends_on_time_after_a_history_from_many_years_before(school):
 @pytest.mark.parametrize("days_later", [(), (8, 16, 24)])
 def test_visit_to_a_help_site_is_in_no_timeline(tmp_path, days_later):
     office = Office(tmp_path)
-    office.replay([*evasion(0, MIRROR), tmg(100, "www.childline.org.uk"), tmg(130, "counsellor.example")])
-    assert "counsellor" in office.ask("proposals", "show", MIRROR)
+    office.replay([*evasion(0, MIRROR), tmg(100, "www.childline.org.uk"), tmg(130, "listening-ear.example")])
+    assert "listening-ear" in office.ask("proposals", "show", MIRROR)
     office.replay([line for day in days_later for line in later(day * DAY)])
-    office.configure(help_sites=["counsellor.example"])
+    office.configure(help_sites=["listening-ear.example"])
     office.replay(later(25 * DAY))
     story = office.ask("proposals", "show", MIRROR)
     assert "www.bing.com" in story
     assert "childline" not in story
-    assert "counsellor" not in story
+    assert "listening-ear" not in story
+
+
+def test_site_that_only_sounds_like_help_is_in_no_timeline_and_raises_no_alert_unless_it_is_listed(tmp_path):
+    office = Office(tmp_path, thresholds={"bpn": 0.9})
+    office.blocklist("gambling", "casino-health.example")
+    hosts = "casino-poker-addiction.example", "www.samaritans.example", "casino-health.example"
+    office.replay([*evasion(0, MIRROR), *(tmg(100 + 30 * place, host) for place, host in enumerate(hosts))])
+    told = office.ask("client", "10.0.0.7")
+    assert [host in told for host in hosts] == [False, False, True]
+
+
+def test_name_that_resembles_nothing_keeps_its_triggers_category(school):
+    school.blocklist("social", "tiktok.com")
+    school.configure(blocklists=["social.txt"], thresholds={"bpn": 1, "proposal": 0})
+    school.replay(on_their_own(5, "www.youtube.com", refused="www.tiktok.com"))
+    assert school.proposals()["youtube.com"]["category"] == "social"
+
+
+def test_only_the_host_is_proposed_in_a_zone_of_a_hosting_service(school):
+    school.replay(on_their_own(7, "songs.north.weebly.com"))
+    assert list(school.proposals()) == ["songs.north.weebly.com"]
 
 
 @pytest.mark.parametrize(("pupils", "proposed"), [(1, False), (2, False), (6, True)])

@@ -122,3 +122,10 @@ def test_in_a_browser_nothing_from_a_log_runs_links_or_loads(tmp_path):
     assert "<title>proxywatch report, 2026-09-08</title>" in page
     assert "<script>document.title='ran'</script>" in section(page, "malicious")
     assert not re.search(r"<(script|img|a|link|iframe)\b|<[^>]*\b(href|src)=|url\(|[\x1b\u202e]", page)
+
+
+def test_listed_host_of_a_platform_is_not_blamed_on_the_platform(tmp_path):
+    office = Office(tmp_path)
+    office.blocklist("malware", "evil.platform.example")
+    office.replay([tmg(0, "evil.platform.example")])
+    assert "1 1 evil.platform.example" in section(report(office), "malicious")

@@ -14,7 +14,7 @@ from proxywatch.base.times import DAY, FOREVER
 from proxywatch.lists.kinds import GRAVE_KINDS
 from proxywatch.models.detectors.features import may_send_data
 from proxywatch.names.sites import site_or_address
-from proxywatch.names.world import HELP
+from proxywatch.names.world import HELP, MAY_HELP
 from proxywatch.visits.pages import HINDSIGHT, PageOrPart
 from proxywatch.visits.site_stats import in_wide_use, stats_of
 
@@ -30,7 +30,10 @@ _by_model = ~pl.col("listed")
 _own = _by_model & ~pl.col("inferred")
 
 HOLDS = {
-    "help_site": Hold("it is a help or health site, and nobody is named for visiting one", pl.col("role") == HELP),
+    "help_site": Hold(
+        "it seems to be a help or health site, and nobody is named for visiting one",
+        (pl.col("role") == HELP) | ((pl.col("role") == MAY_HELP) & pl.col("by_bpn")),
+    ),
     "history": Hold(
         "it was in the logs when they were first seen, which is learnt from without alerting", pl.col("history")
     ),

@@ -1,6 +1,7 @@
 """Takes the recent past through windows and evidence to proposals, and stores each."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from proxywatch.base.frames import stacked, where, with_numbers
 from proxywatch.base.times import MINUTE
 from proxywatch.engine.criteria import Criteria
-from proxywatch.names.world import HELP
+from proxywatch.names.world import HELP, MAY_HELP
 from proxywatch.proposals.evidence import gather_evidence
 from proxywatch.proposals.guards import LAPSE
 from proxywatch.proposals.ranking import Ranker
@@ -80,13 +81,19 @@ def propose(state: State, criteria: Criteria, recent: Recent) -> None:
 def drop_help_visits(state: State, criteria: Criteria, recent: Recent) -> bool:
     """For those stored before the site was known as one. Returns whether the stored recent past has changed."""
 
-    def help_among(names: list[str]) -> list[str]:
-        hosts = pl.Series([name for name in names if name in criteria.help_sites], dtype=pl.String)
-        return hosts.filter(roles_of(hosts, criteria.lists.match(hosts)["kind"], criteria.help_sites) == HELP).to_list()
+    def help_among(names: list[str], roles: Sequence[int] = (HELP, MAY_HELP)) -> list[str]:
+        hosts = pl.Series(names, dtype=pl.String)
+        hosts = hosts.filter(
+            criteria.help_sites.may_be_among(hosts)
+            | pl.Series([name in criteria.help_sites for name in names], dtype=pl.Boolean)
+        )
+        return hosts.filter(
+            roles_of(hosts, criteria.lists.match(hosts)["kind"], criteria.help_sites).is_in(roles)
+        ).to_list()
 
     if hosts := help_among(windows.hosts_in_evidence(state)):
         windows.drop_evidence_on(state, hosts)
-    if hosts := help_among(hosts_in_alerts(state, criteria.help_sites.is_touched_by)):
+    if hosts := help_among(hosts_in_alerts(state, criteria.help_sites.is_touched_by), [HELP]):
         drop_alerts_on(state, hosts)
     ids = np.unique(np.concatenate([segment.visits["destination"] for segment in recent.segments]))
     by_id = catalog.hosts_of(state, ids.tolist())

@@ -18,10 +18,12 @@ WORLD_FILE = Path(__file__).with_name("world.npy")
 _FACT_BITS = np.uint64(16)
 _BASE = 0xD6E8FEB86659FD93  # odd, so that it has an inverse
 ADVERT, PUBLIC_INTEREST, SHARED_HOSTING, ESTABLISHED = 1, 2, 4, 8
+PROVIDERS_OWN = 32  # all under it, though the Public Suffix List takes each host for a tenant
 WORD = 16  # of letters alone: so many names hold it that two which share it need have nothing in common
+_INHERITED = ADVERT | PUBLIC_INTEREST | PROVIDERS_OWN
 
-# What a host is for. HELP is by the list in help.py.
-OTHER, SEARCH, REDIRECT, HELP = 0, 1, 2, 3
+# What a host is for. The last two are by help.py: one is on its list, and the other only sounds as if it should be.
+OTHER, SEARCH, REDIRECT, HELP, MAY_HELP = 0, 1, 2, 3, 4
 # These two patterns were written by a language model.
 _SEARCH_HOST = (
     r"^(?:(?:www|m|html|lite|encrypted|[a-z]{2})\.)?(?:(?:google|yandex)(?:\.com?)?\.[a-z]{2,3}|ya\.ru|ecosia\.org"
@@ -52,7 +54,7 @@ REPUTATION = pl.Schema(
 
 def reputations(sites: Sequence[str]) -> pl.DataFrame:
     facts = facts_of(sites)
-    shared = (facts & SHARED_HOSTING > 0) | np.array([is_public_suffix(site) for site in sites], bool)
+    shared = (facts & (SHARED_HOSTING | PROVIDERS_OWN) > 0) | np.array([is_public_suffix(site) for site in sites], bool)
     columns = facts & ESTABLISHED > 0, facts & PUBLIC_INTEREST > 0, facts & ADVERT > 0, shared
     return pl.DataFrame(columns, REPUTATION, orient="col")
 
@@ -72,13 +74,13 @@ def pack_world(facts: Mapping[str, int]) -> NDArray[np.uint64]:
 
 
 def facts_of(names: Sequence[str]) -> NDArray[np.uint16]:
-    """Gives what is known of each name. Adverts and public interest hold for all that is under a name too."""
+    """Gives what is known of each name. Some facts hold for all that is under a name too."""
     if not names:
         return np.empty(0, np.uint16)
     world, (keys, firsts) = _world(), _keys(names)
     found = world[world.searchsorted(keys).clip(max=len(world) - 1)]
     facts = np.where(found >> _FACT_BITS == keys >> _FACT_BITS, found, 0).astype(np.uint16)
-    return np.asarray(facts[firsts] | np.bitwise_or.reduceat(facts, firsts) & (ADVERT | PUBLIC_INTEREST))
+    return np.asarray(facts[firsts] | np.bitwise_or.reduceat(facts, firsts) & _INHERITED)
 
 
 def _keys(names: Sequence[str]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from proxywatch.base.frames import declared, fingerprints, rows_at, rows_or_nulls, where
 from proxywatch.base.times import HOUR, MINUTE
-from proxywatch.names.world import HELP, OTHER, SEARCH
+from proxywatch.names.world import HELP, MAY_HELP, OTHER, SEARCH
 from proxywatch.proposals.triggers import TriggerType
 from proxywatch.visits.pages import PARTS_LOAD_WITHIN, may_have_been_page
 from proxywatch.visits.timeline import Timeline
@@ -66,7 +66,7 @@ def gather_evidence(
     found = (
         where(
             inside.with_columns_seq(candidate=is_candidate),
-            (pl.col("candidate") | pl.col("opened")) & (pl.col("role") != HELP),
+            (pl.col("candidate") | pl.col("opened")) & ~pl.col("role").is_in([HELP, MAY_HELP]),
         )
         .group_by(*window, "site", maintain_order=True)
         .agg(

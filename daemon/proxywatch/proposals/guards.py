@@ -23,7 +23,7 @@ Guards = dict[str, pl.Expr]
 GUARDS_ON_NAME: Guards = {
     "a bare address may serve many sites": pl.col("name").str.contains(ADDRESS),
     "many owners share {site}": pl.col("shared"),
-    "{site} is or holds a help or health site": pl.col("help"),
+    "{site} seems to be or hold a help or health site": pl.col("help"),
     "{site} belongs to government, education or health": pl.col("public_interest"),
     "{site} is a search engine or a link shortener": host_role(pl.col("name")) != OTHER,
     "{site} serves adverts or tracks visitors, which is for a list of adverts": pl.col("advert"),
@@ -34,7 +34,7 @@ def with_reputation(sites: pl.DataFrame, help_sites: HelpSites) -> pl.DataFrame:
     """Adds the REPUTATION of each `name`, and `help`."""
     names = sites["name"].to_list()
     is_help = pl.Series("help", [help_sites.is_touched_by(name) for name in names], pl.Boolean)
-    return sites.hstack([*reputations(names), is_help])
+    return sites.hstack([*reputations(names), is_help | help_sites.may_be_among(sites["name"])])
 
 
 def guards_on_stats(history_start: int) -> Guards:
@@ -72,10 +72,13 @@ def unguarded(sites: pl.DataFrame, guards: Guards) -> pl.DataFrame:
 _FRONT_DOOR = re.compile(r"(?:w{2,3}\d*|m|mobile)\.")
 
 
-def target_for(site: str, hosts: list[str], shielded: bool, used_outside: bool) -> str | None:
-    """`hosts` are those seen in windows, the most telling first. A `shielded` site has an allowlisted host."""
+def target_for(site: str, hosts: list[str], shielded: bool, may_be_shared: bool) -> str | None:
+    """`hosts` are those seen in windows, the most telling first.
+
+    A `shielded` site has an allowlisted host. One that `may_be_shared` is used outside windows, or is a tenant.
+    """
     inner = [host for host in hosts if host != site and not _FRONT_DOOR.fullmatch(host.removesuffix(site))]
     only_inner_hosts = bool(hosts) and inner == hosts
-    if shielded or (used_outside and only_inner_hosts):
+    if shielded or (may_be_shared and only_inner_hosts):
         return next((host for host in inner if not is_public_suffix(host)), None)
     return site

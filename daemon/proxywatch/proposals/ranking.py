@@ -127,7 +127,9 @@ class Ranker:
 
     def _with_targets(self, sites: pl.DataFrame) -> pl.DataFrame:
         lists = self.lists
-        facts = sites.select("name", "hosts", lists.covers_allowlisted(sites["name"]), outside_clients() > 0)
+        facts = sites.select(
+            "name", "hosts", lists.covers_allowlisted(sites["name"]), (outside_clients() > 0) | pl.col("tenant")
+        )
         targets = pl.Series("target", [target_for(*row) for row in facts.iter_rows()], pl.String)
         is_free = lists.match(targets)["listed_as"].is_null() & ~lists.covers_allowlisted(targets.fill_null(""))
         return sites.with_columns(targets).filter(is_free, ~pl.col("target").is_in(self.rejected))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model, by_name, shared_starter
+from proxywatch.models.network.reasons import LEAST_RESEMBLANCE
 from proxywatch.names.sites import are_tenants
 
 # The starter's categories, by the names that published lists give them.
@@ -45,7 +46,9 @@ def resemblance(sites: pl.Series, led_from: pl.Series, lists: Lists, model: Mode
     readings = [_read(one, sites, led_from, listed) for one in (model, shared_starter())]
     local, scores = readings[0], model.score_names(sites)
     means = {name: (readings[0][name] + readings[1][name]) / 2 for name in ("like_listed", "like_trigger")}
-    overrules = name_is_telling() & ~(pl.col("margin") < _OVERRULES).fill_null(False)
+    overrules = (
+        name_is_telling() & (pl.col("most") >= LEAST_RESEMBLANCE) & ~(pl.col("margin") < _OVERRULES).fill_null(False)
+    )
     return local.hstack(scores["bpn",]).select(
         "bpn",
         tenant=are_tenants(sites),
@@ -73,6 +76,7 @@ def _read(model: Model, sites: pl.Series, led_from: pl.Series, listed: set[str])
             "like_listed": np.logaddexp.reduce(weighed, axis=1),
             "like_trigger": like_trigger,
             "likeliest": pl.Series(outputs).gather(weighed.argmax(axis=1)),
+            "most": logits[np.arange(len(sites)), weighed.argmax(axis=1)],
             "margin": weighed.max(axis=1) - like_trigger,
         },
         nan_to_null=True,

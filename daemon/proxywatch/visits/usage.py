@@ -20,7 +20,7 @@ MALICIOUS = pl.Schema(
         "hour": pl.Int64(),  # when it began
         "machine": pl.String(),
         "user": pl.String(),  # '' for none
-        "site": pl.String(),
+        "site": pl.String(),  # or the list's entry
         "category": pl.String(),  # the proxy's own, or the list's
         "len": pl.UInt32(),  # requests
         "allowed": pl.UInt32(),  # those that got through
@@ -46,6 +46,12 @@ def sum_usage(visits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         pl.when((pl.col("kind") == "threat") & ~pl.col("exempt")).then("category"),
     )
     if len(threats := where(visits.with_columns_seq(category=verdict), pl.col("category").is_not_null())):
-        keys = _HOUR, "machine", pl.col("user").fill_null(""), "site", "category"
+        keys = (
+            _HOUR,
+            "machine",
+            pl.col("user").fill_null(""),
+            pl.coalesce("listed_as", "site").alias("site"),
+            "category",
+        )
         counts = threats.group_by(keys).agg(pl.len().cast(pl.UInt32), pl.col("allowed").sum().cast(pl.UInt32))
     return declared(sums, SERVED), declared(counts, MALICIOUS)

@@ -11,7 +11,7 @@ from proxywatch.logs.request import BATCHED
 from proxywatch.names.clients import ClientSet
 from proxywatch.names.help import HelpSites
 from proxywatch.names.sites import is_front_door
-from proxywatch.names.world import HELP, host_role, owners_of
+from proxywatch.names.world import HELP, MAY_HELP, host_role, owners_of
 from proxywatch.visits.pages import page_hint
 
 VISIT = pl.Schema(
@@ -62,7 +62,10 @@ _FROM_REFERER = [
     pl.col("site_id").alias("own_site_id"),
     pl.when(_inferred).then("referer_site_id").otherwise("site_id").alias("site_id"),
     (pl.when(_inferred).then("referer_entry_id").otherwise("entry_id") != 0).alias("listed"),
-    pl.when(_inferred & (pl.col("referer_role") == HELP)).then("referer_role").otherwise("role").alias("role"),
+    pl.when(_inferred & pl.col("referer_role").is_in([HELP, MAY_HELP]))
+    .then("referer_role")
+    .otherwise("role")
+    .alias("role"),
     page_hint(_within_site).alias("page_hint"),
 ]
 
@@ -132,7 +135,17 @@ def site_names(names: pl.Series, listed_as: pl.Series) -> pl.Series:
 
 
 def roles_of(names: pl.Series, kinds: pl.Series, help_sites: HelpSites) -> pl.Series:
-    """A help site that is listed as a threat may have been broken into, and its visitors need to be found."""
+    """`kinds` are those of the lists that hold them.
+
+    A help site that is listed as a threat may have been broken into, and its visitors need to be found. Any list
+    outweighs how a name sounds, since anyone can choose one.
+    """
     is_help = pl.Series([bool(name and name in help_sites) for name in names.to_list()], dtype=pl.Boolean)
-    role = pl.when(is_help & kinds.ne_missing("threat")).then(pl.lit(HELP, pl.Int8)).otherwise(host_role(pl.first()))
-    return names.to_frame().select_seq(role=role).to_series()
+    role = (
+        pl.when(is_help & kinds.ne_missing("threat"))
+        .then(HELP)
+        .when(help_sites.may_be_among(names) & kinds.is_null())
+        .then(MAY_HELP)
+        .otherwise(host_role(pl.first()))
+    )
+    return names.to_frame().select_seq(role=role.cast(pl.Int8)).to_series()

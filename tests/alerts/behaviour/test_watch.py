@@ -76,6 +76,9 @@ INFECTIONS = {
         "and 3 more every 2 min",
     ),
     "several requests a call": (in_order(beat(), beat(since=2), beat(since=4)), f"called {C2} every"),
+    "asking and then answering": (in_order(beat(), beat(since=15)), f"called {C2} every 60 s"),
+    "a name that sounds like a help site": (beat(["health-sync.example"]), "health-sync.example"),
+    "beside a page every 23 seconds": (in_order(beat(), browsing(2 * HOUR, 23)), C2),
     "refused": (beat(denied=True), "none of it got through"),
     "beside browsing": (in_order(beat(span=3 * HOUR), browsing(3 * HOUR, 47), at_random("a.example", 150, 70)), C2),
     "spray": (tries(plain_names(100)), "unfamiliar names in"),
@@ -97,6 +100,7 @@ def test_sign_of_infection_is_one_urgent_alert(school, case):
 
 HARMLESS = {
     "an established service": beat(["telemetry.microsoft.com"]),
+    "a provider's own host under a public suffix": beat(["update.googleapis.com"]),
     "a help site": beat(["chat.childline.org.uk"]),
     "a slow updater": beat(period=900, span=DAY),
     "a video": beat(period=6, span=HOUR, size=900_000),
@@ -152,6 +156,11 @@ def test_list_whose_name_tells_nothing_does_not_make_a_site_familiar(school, cat
 def test_load_beyond_habit_is_told_but_is_not_urgent(school, line, words):
     school.replay([line])
     assert [(alert["urgent"], words in alert["reason"]) for alert in findings(school)] == [(False, True)]
+
+
+def test_upload_in_small_pieces_adds_up(school):
+    school.replay(tmg(n, "www.dropbox.com", upload=64_000, size=300) for n in range(2000))
+    assert ["uploaded 100 MB" in alert["reason"] for alert in findings(school)] == [True]
 
 
 def test_nightly_backup_becomes_a_habit_and_far_more_is_told_again(school):

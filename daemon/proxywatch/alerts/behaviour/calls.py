@@ -10,7 +10,7 @@ from proxywatch.base.frames import Numbers, per_value, runs, stable_order
 from proxywatch.base.times import MINUTE, SECOND
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import shared_starter
-from proxywatch.names.world import ADVERT, ESTABLISHED, OTHER, PUBLIC_INTEREST, facts_of
+from proxywatch.names.world import ADVERT, ESTABLISHED, MAY_HELP, OTHER, PROVIDERS_OWN, PUBLIC_INTEREST, facts_of
 from proxywatch.visits.site_stats import CLIENT_BITS
 
 # A site that this many machines use is familiar here. An infection that has spread to a few must not be.
@@ -18,7 +18,7 @@ FAMILIAR_MACHINES = 10
 
 # Browsing shows as requests to familiar sites. So many in so long make a request a part of some page, and no call.
 # Several counts are tried, since a tunnel is logged long after it started.
-AMID_BROWSING = (3, 5), 10 * SECOND
+AMID_BROWSING = (3, 5), 3 * SECOND
 # And so many make it likely to be the next page.
 NEAR_BROWSING = (24, 32), 5 * MINUTE
 # A site whose very first request came this soon after one was probably linked to, and what beats there is an open page.
@@ -50,9 +50,9 @@ def are_familiar(
     sites: pl.Series, listing: pl.DataFrame, roles: pl.Series, lists: Lists, rejected: list[str]
 ) -> pl.Series:
     """Tells which the world, the lists or the admin has a view of. A list whose name tells nothing gives none."""
-    known = facts_of(sites.fill_null("").to_list()) & (ESTABLISHED | PUBLIC_INTEREST | ADVERT)
+    known = facts_of(sites.fill_null("").to_list()) & (ESTABLISHED | PROVIDERS_OWN | PUBLIC_INTEREST | ADVERT)
     has_kind = per_value(listing["category"], lambda one: bool(lists.kind_of(one)), pl.Boolean).fill_null(False)
-    by_world = pl.Series(known > 0) | (roles != OTHER)
+    by_world = pl.Series(known > 0) | ~roles.is_in([OTHER, MAY_HELP])
     return (by_world | has_kind | listing["allowlisted"] | sites.is_in(rejected)).fill_null(True).alias("familiar")
 
 

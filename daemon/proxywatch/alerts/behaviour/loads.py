@@ -21,7 +21,7 @@ _up, _down, _lasted = pl.col("uploaded"), pl.col("downloaded").fill_null(0), pl.
 
 LOADS = {
     # A video call sends about as much as it gets.
-    "upload": Load(pl.when((_up >= 100_000) & (_up > 4 * _down) & pl.col("allowed")).then(_up), 100_000_000),
+    "upload": Load(pl.when((_up >= 30_000) & (_up > 4 * _down) & pl.col("allowed")).then(_up), 100_000_000),
     "tunnel": Load(pl.when(pl.col("tunnel") & (_down >= 20_000_000)).then(_down), 2_000_000_000),
     # Chat and push services hold theirs for days.
     "long tunnel": Load(

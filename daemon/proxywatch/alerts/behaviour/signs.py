@@ -22,6 +22,7 @@ _BEAT_CALLS, _ONE_MORE_FOR = 60, 20 * SECOND
 _JITTER, _ON_TIME_SHARE = 0.4, 0.65
 # Requests this close together are one call. A period must be four times that, or random gaps would pass for steady.
 _ONE_CALL = (SECOND // 2, 8 * SECOND)
+_REQUESTS_A_CALL = (2, 3, 4)
 _PERIOD_FROM_LAST = 48
 
 # So many different destinations within the span, away from browsing. One that is odd counts twice more, even near it.
@@ -74,6 +75,9 @@ def _beats(calls: Calls, fewest: int) -> Iterator[Sign]:
     for site in set(sites[fewest:][sites[fewest:] == sites[:-fewest]].tolist()):
         own = by_site[sites == site]
         yield from _beat(start, own[:-1], own[1:], fewest)
+        # Each call may be a few requests, as in asking for orders and then answering. Sums of random gaps vary less.
+        for each in (own[::-stride][::-1] for stride in _REQUESTS_A_CALL if len(own) >= stride * fewest):
+            yield from _beat(start, each[:-1], each[1:], fewest, _JITTER / 2)
     again = np.flatnonzero(sites[1:] == sites[:-1])
     if len(sites) - len(again) > 1:
         yield from _beat(start, in_time[:-1], in_time[1:], fewest)
@@ -84,7 +88,7 @@ def _beats(calls: Calls, fewest: int) -> Iterator[Sign]:
             yield beat._replace(strength=beat.strength / 2)
 
 
-def _beat(start: Numbers, earlier: Numbers, later: Numbers, fewest: int) -> Iterator[Sign]:
+def _beat(start: Numbers, earlier: Numbers, later: Numbers, fewest: int, jitter: float = _JITTER) -> Iterator[Sign]:
     """Takes pairs of calls in order of time. The beat is the longest last stretch in which most gaps are on time."""
     all_gaps = start[later] - start[earlier]
     for shortest in _ONE_CALL:
@@ -93,7 +97,7 @@ def _beat(start: Numbers, earlier: Numbers, later: Numbers, fewest: int) -> Iter
         if (period := _usual_gap(gaps[-_PERIOD_FROM_LAST:].tolist())) < 4 * shortest:
             continue
         beats = gaps[::-1] / period
-        on_time = abs(beats - 1) <= _JITTER
+        on_time = abs(beats - 1) <= jitter
         # A call that was missed says nothing either way.
         missed = (beats > 1.5) & (abs(beats - beats.round()) <= 0.1)
         so_far = np.cumsum(on_time)

@@ -22,7 +22,7 @@ from proxywatch.models.network.scorer import NOTHING, Reader, Readers
 _MOST_PARTS = 3
 
 # In logits. Below the first it would mislead to say that a destination resembles anything.
-_LEAST_RESEMBLANCE = 0.5
+LEAST_RESEMBLANCE = 0.5
 _LEAST_PART = 0.3
 
 # A part ends where the bond between two letters falls below this share of its strongest, or dips below the second.
@@ -54,7 +54,7 @@ def _clauses(reader: Reader | None, texts: list[str], categories: Sequence[str |
         return {}
     rows = np.array([row for row in reader.can_read(texts) if categories[row] in reader.categories], int)
     outputs = np.array([reader.categories.index(str(categories[row])) for row in rows], int)
-    resembling = reader.logits([texts[row] for row in rows])[np.arange(len(rows)), outputs] >= _LEAST_RESEMBLANCE
+    resembling = reader.logits([texts[row] for row in rows])[np.arange(len(rows)), outputs] >= LEAST_RESEMBLANCE
     if not resembling.any():
         return {}
     find = _name_parts if reader.encoding in ("site", "host") else _address_parts

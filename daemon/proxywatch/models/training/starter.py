@@ -23,7 +23,16 @@ from proxywatch.models.training.options import TrainingOptions
 from proxywatch.names.help import read_names
 from proxywatch.names.hosts import canonical_host
 from proxywatch.names.sites import brand
-from proxywatch.names.world import ADVERT, ESTABLISHED, PUBLIC_INTEREST, SHARED_HOSTING, WORD, WORLD_FILE, pack_world
+from proxywatch.names.world import (
+    ADVERT,
+    ESTABLISHED,
+    PROVIDERS_OWN,
+    PUBLIC_INTEREST,
+    SHARED_HOSTING,
+    WORD,
+    WORLD_FILE,
+    pack_world,
+)
 
 
 class Material(NamedTuple):
@@ -113,7 +122,7 @@ def build_world(folder: Path) -> NDArray[np.uint64]:
     established = names("established")
     resolved = [name for name in names("ordinary/opendns-top") if name not in unwanted]
     for name in (*established, *resolved, *read_names(_SERVICES)):
-        facts[name] |= ESTABLISHED
+        facts[name.lstrip(".")] |= PROVIDERS_OWN if name.startswith(".") else ESTABLISHED
     brands = pl.DataFrame({"site": established}).select(brand(pl.col("site"))).to_series().drop_nulls().unique()
     runs = Counter(
         run
