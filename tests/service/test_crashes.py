@@ -91,12 +91,14 @@ def test_case_25_kill_between_the_commit_and_the_end_of_the_append(school, momen
     assert [alert["client"] for alert in school.alerts()] == [f"10.0.1.{number}" for number in range(5)]
 
 
-def test_case_25_alert_log_rotated_between_a_kill_and_the_restart_repeats_only_with_the_same_id(school):
+@pytest.mark.parametrize("lost", [0, 20])
+def test_case_25_alert_log_rotated_between_a_kill_and_the_restart_repeats_nothing(school, lost):
     log = crash_a_replay(school, "after the append")
-    before = school.alerts()
+    before, text = school.alerts(), school.alert_log.read_bytes()
+    school.alert_log.with_suffix(".jsonl.1").write_bytes(text[: len(text) - lost])
     school.alert_log.unlink()
     school.command("replay", log, check=True)
-    assert school.alerts() == before
+    assert school.alerts() == (before[-1:] if lost else [])
 
 
 def test_case_26_second_process_on_a_state_is_told_so_and_review_still_works(school):

@@ -5,6 +5,7 @@ import glob
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from proxywatch.base.errors import InputError
@@ -45,8 +46,9 @@ def append_once(path: Path, lines: bytes) -> None:
         make_folder(path.parent)
         with os.fdopen(create_private(path, os.O_RDWR | os.O_APPEND), "ab", buffering=0) as log:
             size = os.fstat(log.fileno()).st_size
-            end = os.pread(log.fileno(), len(lines) + 1, max(0, size - len(lines) - 1)) if size else b""
-            rest = memoryview(_missing(lines, end if size > len(lines) else b"\n" + end))
+            if size < len(lines):
+                lines = _not_in_last_copy(path, lines)
+            rest = memoryview(_missing(lines, _end_of(log.fileno(), len(lines))) if lines else b"")
             while rest:
                 rest = rest[log.write(rest) :]
             if path.is_file():
@@ -55,6 +57,22 @@ def append_once(path: Path, lines: bytes) -> None:
             _sync_folder(path.parent)
     except OSError as error:
         raise CannotWriteError(f"cannot write the alert log {path}: {error.strerror}") from None
+
+
+def _not_in_last_copy(path: Path, lines: bytes) -> bytes:
+    """The log may have been rotated since that attempt. A half line in the copy is written again whole."""
+    with suppress(OSError, ValueError):
+        with max(rotated_copies(path), key=lambda copy: copy.stat().st_mtime).open("rb") as copy:
+            written = len(lines) - len(_missing(lines, _end_of(copy.fileno(), len(lines))))
+        return lines[lines.rfind(b"\n", 0, max(written, 0)) + 1 :]
+    return lines
+
+
+def _end_of(file: int, length: int) -> bytes:
+    """Gives that many last bytes and the one before them, which at the start of the file is a line break."""
+    size = os.fstat(file).st_size
+    end = os.pread(file, length + 1, max(0, size - length - 1)) if size else b""
+    return end if size > length else b"\n" + end
 
 
 def _missing(lines: bytes, end: bytes) -> bytes:
