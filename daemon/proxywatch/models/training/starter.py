@@ -65,6 +65,8 @@ _WILDCARDS = {"#": string.digits, "?": string.ascii_lowercase}
 _MADE_UP_ORDINARY = 8000
 _LESSER_WEIGHT = 0.5
 _CALIBRATING = 0.3
+# The very highest of those are pornography and piracy that the lists missed, and would put 0.999 out of reach.
+_UNWANTED_AMONG_VISITED = 0.002
 _MOST_PER_SUFFIX = 600
 _ESTABLISHED_LEARNT, _DOUBTED = 60_000, 0.05
 # A run of letters in this many established brands is an ordinary word, or part of one.
@@ -102,7 +104,9 @@ def build_starter(folder: Path) -> Model:
     examples.append(established.filter(doubts < np.quantile(doubts, 1 - _DOUBTED)))
     names = train_names(pl.concat(examples), TrainingOptions())
     names.network.output_bias[:] -= [UNWANTED[category].handicap for category in names.categories]
-    scorer = calibrate(Readers(names, None), visited.filter(aside))
+    readers, calibrating = Readers(names, None), visited.filter(aside)
+    raw = readers.weigh(calibrating).raw
+    scorer = calibrate(readers, calibrating.filter(raw <= np.quantile(raw, 1 - _UNWANTED_AMONG_VISITED)))
     return Model(scorer, None, None, [_NOT_LOCAL, NO_DETECTORS, NO_ADDRESSES])
 
 
