@@ -17,14 +17,20 @@ import numpy as np
 import polars as pl
 
 from benchmarks.campuses import PROXYWATCH, campus, logs_of, need_shared
-from benchmarks.models.campus import requests_in
 from benchmarks.models.setting import print_table
+from proxywatch.logs.options import LogOptions
+from proxywatch.logs.parse import parser_for
 from proxywatch.models.model import Model
 from proxywatch.models.training.traffic import summarise_traffic
+from proxywatch.tail.finished import read_finished
 
 DAYS = 30
 LISTED = 5_000_000
 LISTS = 10
+
+
+def requests_in(logs: list[Path]) -> Iterator[pl.DataFrame]:
+    return (chunk.parsed.requests for log in logs for chunk in read_finished(log, parser_for(LogOptions())))
 
 
 def train(folder: Path, logs: str, blocklists: list[str]) -> list[str]:
@@ -90,7 +96,7 @@ def main() -> None:
         }
         rows = [[title, *train(folder, *run)] for title, run in runs.items()]
         print_table(("Training on (simulated)", "Seconds", "CPU seconds", "Peak MB"), rows)
-        firsts = summarise_traffic(requests_in([day], 0), seed=0).firsts
+        firsts = summarise_traffic(requests_in([day]), seed=0).firsts
         print_table(("Call", "ms for one row", "µs a row, of 1,000"), speeds(folder / "state/model.npz", firsts))
 
 
