@@ -15,8 +15,9 @@ CONDA ?= micromamba
 demo: $(INSTALLED)
 	@$(BIN)/proxywatch demo
 
+# One more than the cores, as many tests wait for a daemon.
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist worksteal
 
 test-lowest: $(LOWEST)/installed
 	$(WITHOUT_AVX2) $(LOWEST)/bin/pytest -n auto

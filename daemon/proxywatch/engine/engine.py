@@ -60,12 +60,12 @@ class Engine:
         self.criteria = criteria
         self.proposals_are_stale = True
         self.log_time: int | None = None  # after the last batch
-        self._help_visits_dropped_by: Criteria | None = None
+        self._may_hold_help_visits = True
         self._write_ahead_log_is_clean = False  # a process before this one may have been killed
         self._in_memory: _Memory | None = None
 
     def use(self, criteria: Criteria) -> None:
-        self.criteria, self.proposals_are_stale = criteria, True
+        self.criteria, self.proposals_are_stale, self._may_hold_help_visits = criteria, True, True
         if self._in_memory:
             self._in_memory = self._in_memory._replace(intake=Intake(self.state, criteria))
 
@@ -123,12 +123,12 @@ class Engine:
     def _transaction(self) -> Iterator[_Memory]:
         try:
             with self.state.transaction():
-                if self._help_visits_dropped_by is not self.criteria:
+                if self._may_hold_help_visits:
                     recent = self._loaded().recent
                     if drop_help_visits(self.state, self.criteria, recent):
                         self._in_memory = self._load(recent.clock)
                 yield self._loaded()
-            self._help_visits_dropped_by = self.criteria
+            self._may_hold_help_visits = False
         except BaseException:
             self._in_memory = None  # it is ahead of the state now
             raise

@@ -51,8 +51,8 @@ class Model:
         return cls.load(STARTER)
 
     @classmethod
-    def for_path(cls, path: Path) -> Self:
-        return cls.load(serving_path(path))
+    def for_path(cls, path: Path) -> "Model":
+        return shared_starter() if serving_path(path) == STARTER else cls.load(path)
 
     def save(self, path: Path) -> None:
         stamp = self.trained_at and self.trained_at.isoformat()

@@ -104,6 +104,7 @@ HARMLESS = {
     "a help site": beat(["chat.childline.org.uk"]),
     "a slow updater": beat(period=900, span=DAY),
     "a video": beat(period=6, span=HOUR, size=900_000),
+    "a steady stream": at_random(C2, 5000, 0.2),
     "random times": at_random(C2, 500, 30),
     "a page's parts": in_order(browsing(2 * HOUR, 60), beat()),
     "heavy browsing": in_order(browsing(HOUR, 40), tries(plain_names(300), HOUR)),

@@ -77,7 +77,9 @@ def _beats(calls: Calls, fewest: int) -> Iterator[Sign]:
         yield from _beat(start, own[:-1], own[1:], fewest)
         # Each call may be a few requests, as in asking for orders and then answering. Sums of random gaps vary less.
         for each in (own[::-stride][::-1] for stride in _REQUESTS_A_CALL if len(own) >= stride * fewest):
-            yield from _beat(start, each[:-1], each[1:], fewest, _JITTER / 2)
+            beats = _beat(start, each[:-1], each[1:], fewest, _JITTER / 2)
+            # A steady stream has a call in every second, which would pass for a quick beat.
+            yield from (beat for beat in beats if beat.amount > _ONE_CALL[-1])
     again = np.flatnonzero(sites[1:] == sites[:-1])
     if len(sites) - len(again) > 1:
         yield from _beat(start, in_time[:-1], in_time[1:], fewest)
