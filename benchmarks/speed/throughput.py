@@ -18,11 +18,11 @@ from benchmarks.campuses import PROXYWATCH, SHARED, campus, logs_of
 from benchmarks.speed.measure import WORK, daemon, forget, fresh_site, lines_read, show, timed
 from proxywatch.tail.compression import zstd
 
-_ROUNDS = 7
+_ROUNDS = 5
 _GOACCESS_FORMAT = r"%h\t%e\t%u\t%d\t%t\t%^\t%^\t%R\t%^\t%^\t%^\t%L\t%^\t%b\t%^\t%^\t%U\t%^\t%s\t%^"
 
 
-def _replay(name: str, folder: Path, logs: list[Path], runs: int = 3) -> None:
+def _replay(name: str, folder: Path, logs: list[Path], runs: int = 1) -> None:
     config = fresh_site(folder)
     cost = timed(PROXYWATCH, "replay", "--config", config, *logs, runs=runs, before=partial(forget, config))
     lines = lines_read(config)
@@ -169,6 +169,6 @@ def growth() -> None:
         "30 days": campus(days=30),
         "4,000 clients": campus(clients=4000),
     }.items():
-        _replay(name, folder, logs_of(folder), runs=1)
+        _replay(name, folder, logs_of(folder))
         if arguments := _installed_peers(folder).get("mtail"):
             show("  mtail", f"{timed('mtail', *arguments).seconds:6.2f} s")

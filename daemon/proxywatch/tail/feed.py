@@ -108,7 +108,7 @@ POLL = 1 / 6
 # A batch costs much the same however small, so a busy log is taken at intervals, and a quiet one at once.
 _BATCH_INTERVAL = 0.6
 _UNPACED_BATCHES = 20
-_BATCHES_AHEAD = 3
+_BATCHES_AHEAD = 2
 _LONGEST_WAIT = 0.06
 
 
