@@ -30,7 +30,8 @@ RENAMED_PATIENCE = 86_400.0
 HALF_LINE_PATIENCE = 60.0
 _COMPRESSOR_PATIENCE = 0.5
 _RESTING_POLL = 1.0
-_MOST_RESCANS = 3
+# Each may find that the log has rotated again. After the last, a new log could be read ahead of the one before it.
+_MOST_RESCANS = 12
 _SCAN_SHARE = 1 / 700  # of the time, however many files match
 
 
