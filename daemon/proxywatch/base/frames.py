@@ -92,7 +92,9 @@ def rewrite_unusual(texts: pl.Series, usual: str, rewrite: Callable[[str], str |
 
 def runs(*columns: Numbers | NDArray[np.bool_]) -> NDArray[np.intp]:
     """Numbers the runs of equal rows, from 0."""
-    return np.cumsum(np.any([np.diff(column, prepend=column[:1]) != 0 for column in columns], axis=0))
+    changes = np.zeros(len(columns[0]), np.intp)
+    changes[1:] = reduce(np.logical_or, (column[1:] != column[:-1] for column in columns))
+    return np.cumsum(changes, out=changes)
 
 
 def numbered(ids: Numbers) -> tuple[Numbers, Numbers]:

@@ -24,7 +24,7 @@ from proxywatch.store.state import State
 from proxywatch.visits.pages import RETRY_SPAN, is_refused_page, with_hindsight
 from proxywatch.visits.people import with_people
 from proxywatch.visits.recent import Recent, Segment
-from proxywatch.visits.site_stats import count_sites, in_wide_use, is_seldom_opened, with_counts
+from proxywatch.visits.site_stats import count_sites, count_use, in_wide_use, is_seldom_opened, with_use
 from proxywatch.visits.visit import roles_of
 
 
@@ -40,8 +40,8 @@ def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segm
     judged = with_numbers(where(visits, visits["is_judged"]), "row")
     history_start = state.note("history_start")
 
-    unsettled = count_sites(where(visits, ~visits["settled"]), pl.Series(dtype=pl.UInt32), pl.lit(False))
-    used = with_counts(catalog.read_sites(state, unsettled["site"]), unsettled)
+    unsettled = count_use(where(visits["site", "person", "surely_opened", "refused"], ~visits["settled"]))
+    used = with_use(catalog.read_sites(state, unsettled["site"]), unsettled)
     suspects = find_suspects(may_be_suspects(used, history_start), criteria.lists, criteria.model, criteria.verdicts)
     found, windows_over_limit = find_triggers(visits, used, suspects)
     starts = judged["start"].to_numpy()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from proxywatch.base.frames import fingerprints
 from proxywatch.lists.rules import BLOCK, NO_BLOCK, blocking
 from proxywatch.names.addresses import ADDRESS, Ranges, is_address
+from proxywatch.names.coverage import with_parents
 from proxywatch.names.sites import brand, site_of
 
 _MAX_CANDIDATES = 50
@@ -80,7 +82,7 @@ class ListIndex:
             firsts = np.searchsorted(self._hashes, suffixes.hashes)
             for hit in np.flatnonzero(self._hashes.take(firsts, mode="clip") == suffixes.hashes):
                 codes = self._codes[firsts[hit] : self._hashes.searchsorted(suffixes.hashes[hit], "right")]
-                yield suffixes.owners[hit], suffixes.texts[hit], codes.tolist()
+                yield int(suffixes.owners[hit]), suffixes.texts[hit], codes.tolist()
 
     def has_under(self, sites: pl.Series) -> NDArray[np.bool_]:
         """Tells for each site whether an entry is a subdomain of it."""
@@ -144,14 +146,9 @@ class Suffixes:
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
-        self.texts: list[str] = []
-        self.owners: list[int] = []
-        for position, name in enumerate(names):
-            whole_only = is_address(name)
-            while name:
-                self.texts.append(name)
-                self.owners.append(position)
-                name = "" if whole_only else name.partition(".")[2]
+        each = list(map(with_parents, names))
+        self.texts = list(chain.from_iterable(each))
+        self.owners = np.arange(len(names)).repeat(list(map(len, each)))
         self.hashes = _hashes(pl.Series(self.texts, dtype=pl.String))
 
 
@@ -160,4 +157,4 @@ def _hashes(texts: pl.Series) -> NDArray[np.uint64]:
 
 
 def _brand(sites: pl.Series) -> pl.Series:
-    return sites.to_frame().select(brand(pl.first())).to_series()
+    return sites.to_frame().select_seq(brand(pl.first())).to_series()

@@ -6,12 +6,15 @@ the gravest kind counts, and then the narrowest.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import polars as pl
 
+from proxywatch.base.frames import rows_or_nulls
 from proxywatch.base.globs import digest_of
 from proxywatch.config.schema import Blocklist, Config
 from proxywatch.config.values import Kind
@@ -131,15 +134,18 @@ class Lists:
             found += sorted(covering, key=lambda hit: -narrowness(hit[1]))
         found = [hit for hit in found if hit[0] not in allowed and not self._is_left_out(hit[2])]
 
-        rows: list[tuple[str, str, str] | tuple[None, None, None]] = [(None, None, None)] * len(names)
+        best: dict[int, tuple[str, str, str]] = {}
+        kind_of = cache(self.kind_of)
         for (position, entry, category), is_advert in zip(
             found, facts_of([hit[1] for hit in found]) & ADVERT, strict=True
         ):
-            kind = self.kind_of(category) or ("adverts" if is_advert else "policy")
-            if (best := rows[position][2]) is None or KINDS.index(kind) < KINDS.index(best):
-                rows[position] = entry, category, kind
-        columns = list(zip(*rows, strict=True)) or [()] * 3
-        return pl.DataFrame([*columns, [position in allowed for position in range(len(names))]], LISTING, orient="col")
+            kind = kind_of(category) or ("adverts" if is_advert else "policy")
+            if position not in best or KINDS.index(kind) < KINDS.index(best[position][2]):
+                best[position] = entry, category, kind
+        places, is_allowed = np.full(len(names), -1), np.zeros(len(names), bool)
+        places[list(best)], is_allowed[list(allowed)] = np.arange(len(best)), True
+        listed = pl.DataFrame(list(best.values()), dict.fromkeys(LISTING.names()[:3], pl.String), orient="row")
+        return rows_or_nulls(listed, places).hstack([pl.Series("allowlisted", is_allowed)])
 
     def covers_allowlisted(self, sites: pl.Series) -> pl.Series:
         """Tells for each site whether blocking all of it would hit something allowlisted."""

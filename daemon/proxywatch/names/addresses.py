@@ -24,7 +24,7 @@ INTERNAL = (
 
 def is_address(name: str) -> bool:
     """Tells an address from a name, once both are in their canonical spelling."""
-    return ":" in name or name.rpartition(".")[2].isdigit()
+    return ":" in name or (name[-1:].isdigit() and name.rpartition(".")[2].isdigit())
 
 
 def parse_address(text: str) -> Address | None:

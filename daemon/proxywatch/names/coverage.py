@@ -5,8 +5,11 @@ from proxywatch.names.addresses import is_address
 
 def with_parents(name: str) -> list[str]:
     """Returns the name, then each domain above it: all the entries that would cover it."""
-    labels = name.split(".")
-    return [name] if is_address(name) else [".".join(labels[start:]) for start in range(len(labels))]
+    names = [name]
+    if not is_address(name):
+        while name := name.partition(".")[2]:
+            names.append(name)
+    return names
 
 
 def covers(entry: str, name: str) -> bool:

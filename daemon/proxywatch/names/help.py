@@ -25,21 +25,15 @@ class HelpSites:
     def __init__(self, more: Iterable[str] = ()) -> None:
         self.names = _built_in().union(more)
         self._above = {parent for name in self.names for parent in with_parents(name)}
-        self._labels = sorted({label for name in _built_in() if len(label := name.partition(".")[0]) >= _OWN_NAME})
+        self._labels = {label for name in _built_in() if len(label := name.partition(".")[0]) >= _OWN_NAME}
 
     def __contains__(self, name: str) -> bool:
         return not self.names.isdisjoint(with_parents(name))
 
     def may_be_among(self, hosts: pl.Series) -> pl.Series:
         """No list is whole. Tells which sound like one, or have a listed one's name under another suffix."""
-        host = pl.first()
-        has_known_name = host.str.split(".").list.eval(pl.element().is_in(self._labels)).list.any()
-        return (
-            hosts.to_frame()
-            .select_seq(host.str.contains(_SOUNDS_LIKE_ONE) | has_known_name)
-            .to_series()
-            .fill_null(False)
-        )
+        has_known_name = [bool(host) and not self._labels.isdisjoint(host.split(".")) for host in hosts.to_list()]
+        return hosts.str.contains(_SOUNDS_LIKE_ONE).fill_null(False) | pl.Series(has_known_name, dtype=pl.Boolean)
 
     def is_touched_by(self, target: str) -> bool:
         """Tells whether blocking a target would block one of them."""

@@ -10,17 +10,33 @@ from proxywatch.names.addresses import is_address
 
 
 @cache
-def _suffixes() -> PublicSuffixList:
+def _rules() -> list[str]:
     # Hosts are ASCII by now. The library would encode every rule, and not just these few, which takes most of its time.
     lines = Path(PSLFILE).read_text("utf-8").splitlines()
-    rules = [line if line.isascii() else encode_idn(line) for line in lines if not line.startswith("//")]
-    return PublicSuffixList(rules, accept_encoded_idn=False)
+    return [line if line.isascii() else encode_idn(line) for line in lines if line and not line.startswith("//")]
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList(_rules(), accept_encoded_idn=False)
+
+
+@cache
+def _endings() -> frozenset[tuple[str, ...]]:
+    """The last two labels of each rule."""
+    return frozenset(tuple(rule.split(".")[-2:]) for rule in _rules())
 
 
 @lru_cache(maxsize=1 << 15)
 def site_of(host: str) -> str:
     """Returns the registrable domain. A host that has none, such as `wpad` or `github.io`, is its own site."""
-    return (host.count(".") > 1 and _suffixes().privatesuffix(host)) or host
+    if len(labels := host.rsplit(".", 2)) < 3:
+        return host
+    _, second, top = labels
+    # The library takes ten times as long to find that no rule applies.
+    if (second, top) in _endings() or ("*", top) in _endings():
+        return _suffixes().privatesuffix(host) or host
+    return f"{second}.{top}"
 
 
 def site_or_address(name: str) -> str:

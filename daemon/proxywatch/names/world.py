@@ -78,7 +78,8 @@ def facts_of(names: Sequence[str]) -> NDArray[np.uint16]:
     if not names:
         return np.empty(0, np.uint16)
     world, (keys, firsts) = _world(), _keys(names)
-    found = world[world.searchsorted(keys).clip(max=len(world) - 1)]
+    found, order = np.empty_like(keys), np.argsort(keys)  # a search in order stays in the processor's cache
+    found[order] = world.take(world.searchsorted(keys[order]), mode="clip")
     facts = np.where(found >> _FACT_BITS == keys >> _FACT_BITS, found, 0).astype(np.uint16)
     return np.asarray(facts[firsts] | np.bitwise_or.reduceat(facts, firsts) & _INHERITED)
 

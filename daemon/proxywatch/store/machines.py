@@ -21,11 +21,9 @@ class StoredMachines:
 
     def read_machines(self, addresses: Sequence[str]) -> dict[str, Machine]:
         sql = f"SELECT client, last_seen, calls, count, reported, tallies FROM machines WHERE client IN {EACH}"
+        rows = self._state.sql.execute(sql, (as_json(addresses),)).fetchall()
         return {
-            address: Machine(
-                seen, calls, count, reported, {name: Tally(*one) for name, one in json.loads(text).items()}
-            )
-            for address, seen, calls, count, reported, text in self._state.sql.execute(sql, (as_json(addresses),))
+            row[0]: Machine(*row[:-1], {name: Tally(*one) for name, one in json.loads(row[-1]).items()}) for row in rows
         }
 
     def write_machines(self, machines: dict[str, Machine]) -> None:

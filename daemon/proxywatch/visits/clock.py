@@ -5,11 +5,11 @@ jump goes, the more lines in a row must bear it out. The clock depends only on t
 """
 
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from proxywatch.base.frames import Numbers
 from proxywatch.base.times import DAY, FOREVER
@@ -62,7 +62,7 @@ class LogClock:
         counts = range(len(self.last_times) + 1, min(_MEDIAN_OF, len(both) + 1))
         medians = np.array([np.sort(both[:count])[(count - 1) // 2] for count in counts], np.int64)
         if len(both) >= _MEDIAN_OF:
-            medians = np.append(medians, np.sort(sliding_window_view(both, _MEDIAN_OF))[:, _MEDIAN_OF // 2])
+            medians = np.append(medians, _medians_of_nine(both))
         self.last_times = both[1 - _MEDIAN_OF :].tolist()
         return medians
 
@@ -107,6 +107,17 @@ class LogClock:
         """A median trails a quiet log by hours. This is the latest of the last lines that is near it."""
         near = (time for time in self.last_times if time <= self.confirmed + DAY)
         return max(near, default=-FOREVER)
+
+
+def _medians_of_nine(times: Numbers) -> Numbers:
+    """Of three sorted threes, it is the median of the highest low, the middle median and the lowest high."""
+
+    def in_order(one: Numbers, two: Numbers, three: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+        low, high = np.minimum(one, two), np.maximum(one, two)
+        return np.minimum(low, three), np.maximum(low, np.minimum(high, three)), np.maximum(high, three)
+
+    lows, middles, highs = ((each[:-6], each[3:-3], each[6:]) for each in in_order(times[:-2], times[1:-1], times[2:]))
+    return in_order(reduce(np.maximum, lows), in_order(*middles)[1], reduce(np.minimum, highs))[1]
 
 
 def history_start(first_times: list[int]) -> int:

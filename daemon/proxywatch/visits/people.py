@@ -23,24 +23,27 @@ PEOPLE = pl.Schema(
 def with_people(visits: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:
     """Adds `person` and `shared` to visits in timeline order. `people` has their clients, in the order of the ids."""
     client, hour = visits["client"].to_numpy(), visits["start"].to_numpy() // HOUR
-    place = people["client"].to_numpy().searchsorted(client).clip(max=len(people) - 1)
-    shared = is_crowd(runs(client, hour), visits["site"].to_numpy(), ~people["named"].to_numpy()[place])
+    hours = runs(client, hour)
+    firsts = np.flatnonzero(np.diff(hours, prepend=-1))
+    place = people["client"].to_numpy().searchsorted(client[firsts]).clip(max=len(people) - 1)
+    shared = are_crowds(hours, visits["site"].to_numpy(), ~people["named"].to_numpy()[place])
     # There is no telling who is who behind a shared address, so each hour stands for another person.
-    person = people["person"].to_numpy()[place] + hour * shared
-    return visits.hstack([pl.Series("person", person, pl.Int64), pl.Series("shared", shared)])
+    person = people["person"].to_numpy()[place] + hour[firsts] * shared
+    return visits.hstack([pl.Series("person", person.take(hours), pl.Int64), pl.Series("shared", shared.take(hours))])
 
 
-def is_crowd(hours: Numbers, sites: Numbers, anonymous: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """`hours` numbers each client's each hour."""
-    busy = anonymous & (np.bincount(hours)[hours] > _SITES_OF_A_CROWD)
+def are_crowds(hours: Numbers, sites: Numbers, anonymous: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """`hours` numbers each client's each hour for each visit. `anonymous` and the result are for each such hour."""
+    busy = (anonymous & (np.bincount(hours, minlength=len(anonymous)) > _SITES_OF_A_CROWD)).take(hours)
     pairs = np.unique(hours[busy].astype(np.int64) << 32 | sites[busy])
-    return np.bincount(pairs >> 32, minlength=int(hours.max(initial=0)) + 1)[hours] > _SITES_OF_A_CROWD
+    return np.bincount(pairs >> 32, minlength=len(anonymous)) > _SITES_OF_A_CROWD
 
 
 def shared_addresses(requests: pl.DataFrame) -> list[str]:
     """Returns those of a sample of REQUESTs that look like many people."""
     named = requests.drop_nulls("host")
     sites = per_value(named["host"], site_of, pl.String).rank("dense").cast(pl.UInt32).to_numpy()
-    hours = named.select(pl.struct("client", "user", pl.col("time").dt.truncate("1h")).rank("dense")).to_series()
-    crowded = is_crowd(hours.cast(pl.UInt32).to_numpy(), sites, named["user"].is_null().to_numpy())
-    return named["client"].filter(crowded).unique().sort().to_list()
+    hour = pl.struct("client", "user", pl.col("time").dt.truncate("1h")).rank("dense").cast(pl.Int64) - 1
+    hours = named.select(hour).to_series().to_numpy()
+    anonymous = np.bincount(hours, named["user"].is_null().to_numpy()) > 0
+    return named["client"].filter(are_crowds(hours, sites, anonymous)[hours]).unique().sort().to_list()

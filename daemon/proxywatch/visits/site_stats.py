@@ -1,5 +1,7 @@
 """How each site is used here, summed over the settled segments, and what that says of it."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -32,42 +34,62 @@ SITE_STATS = pl.Schema(
 )
 
 
-def person_bit(people: pl.Series) -> pl.Series:
-    return pl.Series(np.left_shift(1, people.to_numpy() % CLIENT_BITS, dtype=np.int64))
+class _BySite:
+    """Sums up some JUDGED visits for each of their sites. Most sums are over few of the visits."""
+
+    def __init__(self, visits: pl.DataFrame) -> None:
+        self.ids, self.places = numbered(visits["site"].to_numpy())
+        self._people = visits["person"].to_numpy()
+
+    def count(self, wanted: pl.Series | NDArray[np.bool_]) -> Numbers:
+        return np.bincount(self.places[np.flatnonzero(wanted)], minlength=len(self.ids))
+
+    def reduce(self, combine: np.ufunc, values: Numbers, initial: int, rows: Numbers | slice = slice(None)) -> Numbers:
+        combine.at(combined := np.full(len(self.ids), initial), self.places[rows], values[rows])
+        return combined
+
+    def people(self, wanted: NDArray[np.bool_] | bool = True) -> Numbers:
+        """Gives a bit for each."""
+        seen = np.zeros(len(self.ids) * 64, bool)
+        seen[self._bits if wanted is True else self._bits[wanted]] = True
+        return np.packbits(seen, bitorder="little").view("<i8")
+
+    @cached_property
+    def _bits(self) -> Numbers:
+        return self.places * 64 + (self._people - self._people // CLIENT_BITS * CLIENT_BITS)  # `%` is far slower
+
+
+def _use(visits: pl.DataFrame, by_site: _BySite) -> dict[str, Numbers]:
+    return {
+        "site": by_site.ids,
+        "requests": np.bincount(by_site.places),
+        "opened": by_site.count(visits["surely_opened"]),
+        "refused": by_site.count(visits["refused"]),
+    }
+
+
+def count_use(visits: pl.DataFrame) -> pl.DataFrame:
+    """Gives what `with_use` takes, for JUDGED visits whose windows are not known yet."""
+    return pl.DataFrame(_use(visits, by_site := _BySite(visits)) | {"outside_clients": by_site.people()})
 
 
 def count_sites(visits: pl.DataFrame, rows_inside: pl.Series, page_refused: pl.Expr) -> pl.DataFrame:
     """Gives what some JUDGED visits add to SITE_STATS, with when each site was `last_seen` and first `suspected_at`."""
-    ids, site = numbered(visits["site"].to_numpy())
-    start, bit = visits["start"].to_numpy(), person_bit(visits["person"]).to_numpy()
-    inside = np.zeros(len(visits), bool)
+    by_site, start, inside = _BySite(visits), visits["start"].to_numpy(), np.zeros(len(visits), bool)
     inside[rows_inside.to_numpy()] = True
-
-    def each(combine: np.ufunc, values: Numbers, initial: int = 0) -> Numbers:
-        combined = np.full(len(ids), initial)
-        combine.at(combined, site, values)
-        return combined
-
-    def count(flags: pl.Series | NDArray[np.bool_]) -> Numbers:
-        return np.bincount(site[np.asarray(flags)], minlength=len(ids))
-
-    suspected_at = each(np.minimum, np.where(inside, start, FOREVER), FOREVER)
-    return pl.DataFrame(
-        {
-            "site": ids,
-            "requests": np.bincount(site),
-            "opened": count(visits["surely_opened"]),
-            "refused": count(visits["refused"]),
-            "inside": count(inside),
-            "first_seen": each(np.minimum, start, FOREVER),
-            "last_seen": each(np.maximum, start, -FOREVER),
-            "refused_at": each(np.maximum, start * visits.select_seq(page_refused).to_series().to_numpy()),
-            "suspected_at": suspected_at,
-            "outside_clients": each(np.bitwise_or, bit * ~inside),
-            "inside_clients": each(np.bitwise_or, bit * (inside & visits["opened"].to_numpy())),
-            "early_clients": each(np.bitwise_or, bit * (~inside & (start < suspected_at.take(site)))),
-        }
-    )
+    suspected_at = by_site.reduce(np.minimum, start, FOREVER, rows_inside.to_numpy())
+    refusals = np.flatnonzero(visits.select_seq(page_refused).to_series())
+    more = {
+        "inside": by_site.count(inside),
+        "first_seen": by_site.reduce(np.minimum, start, FOREVER),
+        "last_seen": by_site.reduce(np.maximum, start, -FOREVER),
+        "refused_at": by_site.reduce(np.maximum, start, 0, refusals),
+        "suspected_at": suspected_at,
+        "outside_clients": by_site.people(~inside),
+        "inside_clients": by_site.people(inside & visits["opened"].to_numpy()),
+        "early_clients": by_site.people(~inside & (start < suspected_at.take(by_site.places))),
+    }
+    return pl.DataFrame(_use(visits, by_site) | more)
 
 
 def outside_clients() -> pl.Expr:
@@ -99,8 +121,8 @@ def stats_of(sites: pl.Series, stats: pl.DataFrame) -> pl.DataFrame:
     return rows_at(stats, stats["site"].to_numpy().searchsorted(sites.to_numpy()))
 
 
-def with_counts(stats: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
-    """Adds what `count_sites` gave to the use of those sites, ahead of the store."""
+def with_use(stats: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
+    """Adds what `count_use` gave to the statistics of those sites, ahead of the store."""
     more = stats_of(stats["site"], counts)
     return stats.with_columns_seq(
         *(pl.col(name) + more[name] for name in ("requests", "opened", "refused")),

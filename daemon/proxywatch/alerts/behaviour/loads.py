@@ -1,6 +1,6 @@
 """Uploads and tunnels far beyond a machine's habit, wherever they go."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -30,26 +30,29 @@ LOADS = {
 }
 
 
-def find_loads(visits: pl.DataFrame) -> tuple[Numbers, list[tuple[int | None, ...]]]:
-    """Returns the rows of the VISITs that add to any load, and what they add to each."""
+def find_loads(visits: pl.DataFrame) -> tuple[Numbers, list[tuple[Any, ...]]]:
+    """Returns the rows of the VISITs that add to any load, and for each its time and what it adds to each load."""
     amounts = visits.select_seq(load.amount.alias(name) for name, load in LOADS.items())
     adds = pl.any_horizontal(pl.all().is_not_null()) & ~visits["allowlisted"] & (visits["role"] != HELP)
     rows = amounts.select_seq(adds).to_series().arg_true().to_numpy()
-    return rows, rows_at(amounts, rows).rows()
+    return rows, rows_at(pl.DataFrame([visits["time"].to_physical(), *amounts]), rows).rows()
 
 
 class Tally(NamedTuple):
     """One machine's load of one kind, in the hour from `since`."""
 
-    since: int = 0
-    amount: int = 0
-    habit: int = 0  # the most in an earlier hour, which fades
+    since: int
+    amount: int
+    habit: int  # the most in an earlier hour, which fades
 
     def add(self, time: int, amount: int) -> "Tally":
         if abs(time - self.since) < HOUR:
-            return self._replace(amount=self.amount + amount)
+            return Tally(self.since, self.amount + amount, self.habit)
         faded = max(self.habit, self.amount) * 0.5 ** (abs(time - self.since) / _HABIT_HALVES_IN)
         return Tally(time, amount, round(faded))
 
     def strength(self, load: Load) -> float:
         return self.amount / max(load.least, _TIMES_HABIT * self.habit)
+
+
+NO_TALLY = Tally(0, 0, 0)

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -38,19 +37,41 @@ class Sign(NamedTuple):
     habit: int = 0  # the most that the machine had shown before
 
 
-def examine(calls: Calls, count: int, least: float) -> list[Sign]:
-    """Gives the strongest beat, spray and sweep that go on into the last calls, if they are at least that strong.
+class Screen(NamedTuple):
+    """Which signs an examination has to look for. Nearly always there are none."""
 
-    `count` is how many calls the machine has made in all.
-    """
-    signs, last = [], sorted(calls["start"][-EXAMINED_EVERY:].tolist())
-    may_beat = count % _SEARCHED_EVERY == 0 or _usual_gap([later - earlier for earlier, later in pairwise(last)])
-    if may_beat and len(calls) >= _BEAT_CALLS * least:
+    beat: bool
+    spread: bool
+
+
+def screen(calls: Calls, ends: Numbers, sizes: Numbers, counts: Numbers, least: float) -> list[Screen]:
+    """Takes many examinations at once, each of so many calls up to an end, by a machine that has made `counts`."""
+    start, site = np.ascontiguousarray(calls["start"]), np.ascontiguousarray(calls["site"])
+    may_beat = sizes >= _BEAT_CALLS * least
+    rows = np.flatnonzero(may_beat & (counts % _SEARCHED_EVERY != 0))
+    last = np.sort(start[ends[rows, None] - np.arange(1, EXAMINED_EVERY + 1)])
+    may_beat[rows] = list(map(_usual_gap, np.diff(last).tolist()))
+
+    weight = (calls["odd"] | ~calls["near_browsing"]) + _ODD * calls["odd"].astype(np.int8)
+    so_far = np.append(0, np.cumsum(weight))
+    may_spread = so_far[ends] - so_far[ends - sizes] >= _SPRAY * least
+    for some in np.array_split(rows := np.flatnonzero(may_spread), 1 + len(rows) // 256):
+        places = ends[some, None] - (back := np.arange(1, KEPT_CALLS + 1))
+        lately = abs(start.take(places, mode="clip") - start[places[:, :1]]) <= _SPREAD_SPAN
+        weights = weight.take(places, mode="clip") * (lately & (back <= sizes[some, None]))
+        sites = np.sort(site.take(places, mode="clip") * (weights > 0))
+        distinct = np.count_nonzero(sites[:, 1:] != sites[:, :-1], axis=1) + 1
+        may_spread[some] = np.minimum(distinct * (1 + _ODD), weights.sum(axis=1)) >= _SPRAY * least
+    return list(map(Screen, may_beat.tolist(), may_spread.tolist()))
+
+
+def examine(calls: Calls, sought: Screen, least: float) -> list[Sign]:
+    """Gives the strongest beat, spray and sweep that go on into the last calls, if they are at least that strong."""
+    signs = []
+    if sought.beat:
         signs += sorted(_beats(calls, int(_BEAT_CALLS * least)), key=lambda sign: sign.strength)[-1:]
-    lately = np.flatnonzero(abs(calls["start"] - calls["start"][-1]) <= _SPREAD_SPAN)
-    odd, alone = calls["odd"][lately], ~calls["near_browsing"][lately]
-    sites = calls["site"][lately][alone | odd].tolist()
-    if min(len(set(sites)) * (1 + _ODD), len(sites) + _ODD * int(odd.sum())) >= _SPRAY * least:
+    if sought.spread:
+        lately = np.flatnonzero(abs(calls["start"] - calls["start"][-1]) <= _SPREAD_SPAN)
         bare = calls["bare"][lately]
         signs += [*_spread("spray", calls, lately[~bare], _SPRAY), *_spread("sweep", calls, lately[bare], _SWEEP)]
     return [sign for sign in signs if sign.strength >= least]

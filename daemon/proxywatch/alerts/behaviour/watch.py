@@ -22,9 +22,9 @@ from proxywatch.alerts.behaviour.calls import (
     as_calls,
     count_machines,
 )
-from proxywatch.alerts.behaviour.loads import LOADS, Tally, find_loads
-from proxywatch.alerts.behaviour.signs import EXAMINED_EVERY, KEPT_CALLS, Sign, examine
-from proxywatch.base.frames import Numbers, per_value, rows_at, runs, stable_order
+from proxywatch.alerts.behaviour.loads import LOADS, NO_TALLY, Tally, find_loads
+from proxywatch.alerts.behaviour.signs import EXAMINED_EVERY, KEPT_CALLS, Sign, examine, screen
+from proxywatch.base.frames import Numbers, per_value, rows_at, stable_order
 from proxywatch.base.times import HOUR, SECOND
 from proxywatch.models.detectors.machines import SIGNS, MachineDetectors
 from proxywatch.visits.site_stats import CLIENT_BITS
@@ -38,6 +38,7 @@ Earlier = Sequence[NDArray[Any]]
 
 @dataclass
 class Machine:
+    address: str
     last_seen: int = 0
     calls: bytes = b""  # its last KEPT_CALLS, as CALLs
     count: int = 0  # of all its calls
@@ -81,19 +82,19 @@ class Watch:
     def findings(self, visits: pl.DataFrame, earlier: Earlier, detectors: MachineDetectors | None) -> list[Summary]:
         """Returns the summaries that pass a built-in bound, and that any detectors find unlike this site's own."""
         found = []
-        for summary, machine, count in self._summaries(visits, earlier, least=1):
+        for summary, machine, count in self._summaries(visits, earlier, least=1, with_blanks=False):
             if summary.signs and (not detectors or detectors.flags(summary.strengths)):
                 found.append(summary)
                 machine.reported = max(machine.reported, count)
         return sorted(found, key=lambda one: one.row)
 
     def summaries(self, visits: pl.DataFrame, earlier: Earlier) -> list[Summary]:
-        return [summary for summary, *_ in self._summaries(visits, earlier, _NEGLIGIBLE)]
+        return [summary for summary, *_ in self._summaries(visits, earlier, _NEGLIGIBLE, with_blanks=True)]
 
     def _summaries(
-        self, visits: pl.DataFrame, earlier: Earlier, least: float
+        self, visits: pl.DataFrame, earlier: Earlier, least: float, with_blanks: bool
     ) -> Iterator[tuple[Summary, Machine, int]]:
-        """Also gives the machine, and its count of calls by then."""
+        """Also gives the machine, and its count of calls by then. A blank summary is one with no sign to look for."""
         unfamiliar = np.flatnonzero(~visits["familiar"].to_numpy())
         browsing, skipped = Browsing(*after(earlier, visits)), len(earlier[0])
         users = np.full(len(visits), FAMILIAR_MACHINES)
@@ -104,36 +105,31 @@ class Watch:
         if not len(calling) + len(loading):
             return
 
-        addresses = visits["machine"].gather(np.append(calling, loading)).unique(maintain_order=True)
-        names, stored = addresses.to_list(), self._memory.read_machines(addresses.to_list())
-        machines = {address: stored.get(address) or Machine() for address in names}
-        owners = visits["machine"].gather(calling).cast(pl.Enum(addresses)).to_physical().to_numpy()
-        calling, owners = calling[order := stable_order(owners)], owners[order]
-        moments = runs(owners, visits["own_site_id"].to_numpy()[calling], visits["start"].to_numpy()[calling] // SECOND)
-        calling, owners = calling[is_first := np.diff(moments, prepend=-1) > 0], owners[is_first]
-        calls = as_calls(rows_at(visits[_OF_A_CALL], calling), browsing.at(calling + skipped, *NEAR_BROWSING))
-        ends = np.cumsum(np.bincount(owners)).tolist()
-        for address, first, last in zip(names, [0, *ends], ends, strict=False):
-            for place, held, count in _add_calls(machine := machines[address], calls[first:last]):
-                row, unreported = int(calling[first + place]), len(held) - (count - machine.reported)
-                if not (machine.reported and _is_fresh(held, unreported)):
-                    yield (
-                        Summary(row, address, examine(held, count, least), held, unreported, int(users[row])),
-                        machine,
-                        count,
-                    )
+        addresses = visits["machine"].gather(np.append(calling, loading))
+        names = addresses.unique(maintain_order=True)
+        owners = addresses.cast(pl.Enum(names)).to_physical().to_numpy()
+        stored = self._memory.read_machines(names.to_list())
+        machines = [stored.get(address) or Machine(address) for address in names.to_list()]
 
-        each = zip(
-            loading.tolist(),
-            rows_at(visits["machine", "time"], loading).cast({"time": int}).rows(),
-            amounts,
-            strict=True,
-        )
-        for row, (address, time), amount in each:
-            if signs := _add_loads(machine := machines[address], time, amount, least):
+        loads = zip(loading.tolist(), owners[len(calling) :].tolist(), amounts, strict=True)
+        calling, owners = _first_of_each_moment(visits, calling, owners[: len(calling)], machines)
+        new = as_calls(rows_at(visits[_OF_A_CALL], calling), browsing.at(calling + skipped, *NEAR_BROWSING))
+        calls, due = _add_calls(machines, new, owners)
+        screens = screen(calls, due.ends, due.sizes, due.counts, least)
+        for place, end, size, count, sought in zip(*(column.tolist() for column in due), screens, strict=True):
+            if not (any(sought) or with_blanks):
+                continue
+            machine, held, row = machines[owners[place]], calls[end - size : end], int(calling[place])
+            unreported = size - (count - machine.reported)
+            if not (machine.reported and _is_fresh(held, unreported)):
+                signs = examine(held, sought, least)
+                yield Summary(row, machine.address, signs, held, unreported, int(users[row])), machine, count
+
+        for row, owner, (time, *amount) in loads:
+            if signs := _add_loads(machine := machines[owner], time, amount, least):
                 call = as_calls(visits[row, _OF_A_CALL], np.zeros(1, bool))
-                yield Summary(row, address, signs, call, 0, int(users[row])), machine, 0
-        self._memory.write_machines(machines)
+                yield Summary(row, machine.address, signs, call, 0, int(users[row])), machine, 0
+        self._memory.write_machines({machine.address: machine for machine in machines})
 
     def _count_users(
         self, visits: pl.DataFrame, wanted: Numbers, by_link: Callable[[Numbers], NDArray[np.bool_]]
@@ -174,32 +170,53 @@ def _bit_of(machine: str) -> int:
     return 1 << zlib.crc32(machine.encode()) % CLIENT_BITS
 
 
-def _add_calls(machine: Machine, new: Calls) -> Iterator[tuple[int, Calls, int]]:
-    """Gives the place of each at which the machine is due to be examined, with its calls and their count by then."""
-    # Requests to one site in one second are one call. The others of this batch have been left out already.
-    skipped = int(
-        bool(machine.calls) and _moment(np.frombuffer(machine.calls[-CALL.itemsize :], CALL)[0]) == _moment(new[0])
-    )
-    data, before = machine.calls + new[skipped:].tobytes(), machine.count
-    earlier, machine.count = len(machine.calls) // CALL.itemsize, before + len(new) - skipped
-    machine.calls, machine.last_seen = (
-        data[-KEPT_CALLS * CALL.itemsize :],
-        int(np.frombuffer(data[-CALL.itemsize :], CALL)["start"][0]),
-    )
-    for added in range(EXAMINED_EVERY - before % EXAMINED_EVERY, machine.count - before + 1, EXAMINED_EVERY):
-        yield skipped + added - 1, np.frombuffer(data, CALL, earlier + added)[-KEPT_CALLS:], before + added
+def _first_of_each_moment(
+    visits: pl.DataFrame, rows: Numbers, owners: Numbers, machines: list[Machine]
+) -> tuple[Numbers, Numbers]:
+    """A machine's requests to one site in one second are one call. Gives those rows by machine, and their machines."""
+    rows, owners = rows[order := stable_order(owners)], owners[order].astype(np.intp)
+    stored = np.frombuffer(b"".join(one.calls[-CALL.itemsize :] or bytes(CALL.itemsize) for one in machines), CALL)
+    firsts, differs = np.flatnonzero(np.diff(owners, prepend=-1)), np.zeros(len(rows), bool)
+    for name, field_name, unit in (("own_site_id", "site", 1), ("start", "start", SECOND)):
+        before = np.roll(values := visits[name].to_numpy()[rows], 1)
+        before[firsts] = stored[field_name][owners[firsts]]
+        differs |= values // unit != before // unit
+    return rows[differs], owners[differs]
 
 
-def _moment(call: np.void) -> tuple[int, int]:
-    start, site, *_ = call.item()
-    return site, start // SECOND
+class _Due(NamedTuple):
+    """The calls at which a machine is due to be examined."""
+
+    places: Numbers  # among the new calls
+    ends: Numbers  # of the calls that it holds by then
+    sizes: Numbers  # how many those are
+    counts: Numbers  # how many it has made
+
+
+def _add_calls(machines: list[Machine], new: Calls, owners: Numbers) -> tuple[Calls, _Due]:
+    """Takes calls in the order of their machines. Returns each machine's earlier and new calls, one after another."""
+    added = np.bincount(owners, minlength=len(machines))
+    earlier, made = np.array([(len(one.calls) // CALL.itemsize, one.count) for one in machines]).T
+    so_far = np.arange(1, len(new) + 1) - (np.cumsum(added) - added)[owners]
+    places = np.flatnonzero((made[owners] + so_far) % EXAMINED_EVERY == 0)
+    own, so_far = owners[places], so_far[places]
+    sizes = np.minimum(earlier[own] + so_far, KEPT_CALLS)
+    due = _Due(places, places + 1 + np.cumsum(earlier)[own], sizes, made[own] + so_far)
+
+    data, starts, done, parts = new.tobytes(), new["start"], 0, []
+    for machine, count in zip(machines, added.tolist(), strict=True):
+        parts.append(machine.calls + data[done * CALL.itemsize : (done := done + count) * CALL.itemsize])
+        if count:
+            machine.calls, machine.last_seen = parts[-1][-KEPT_CALLS * CALL.itemsize :], int(starts[done - 1])
+            machine.count += count
+    return np.frombuffer(b"".join(parts), CALL), due
 
 
 def _add_loads(machine: Machine, time: int, amounts: Sequence[int | None], least: float) -> list[Sign]:
     signs, machine.last_seen = [], time
-    for (name, load), amount in zip(LOADS.items(), amounts, strict=True):
+    for name, amount in zip(LOADS, amounts, strict=False):
         if amount:
-            tally = machine.tallies[name] = machine.tallies.get(name, Tally()).add(time, amount)
-            if (strength := tally.strength(load)) >= least:
+            tally = machine.tallies[name] = machine.tallies.get(name, NO_TALLY).add(time, amount)
+            if (strength := tally.strength(LOADS[name])) >= least:
                 signs.append(Sign(name, strength, np.zeros(1, int), tally.amount, tally.habit))
     return signs
