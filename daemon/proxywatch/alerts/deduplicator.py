@@ -19,6 +19,8 @@ _ANY_USER = object()
 
 # A site, the list's entry, and a machine and a user, which are '' for everyone.
 RepeatKey = tuple[str, str, str, str]
+# The earliest and the latest start that one alert covers.
+Span = tuple[int, int]
 
 
 class EarlierAlerts(Protocol):
@@ -58,18 +60,17 @@ class Deduplicator:
             for alert in earlier.naming(sites, machines, self._low - span, self._high + span):
                 self._add_naming(*alert)
 
-    def names_client(self, hit: Hit) -> bool:
+    def names_client(self, hit: Hit) -> Span | None:
         """Within a window for a policy site, and otherwise within a day: those are for a person to act on."""
         key = hit.site, hit.listed_as or "", hit.severity != "info", hit.machine
-        if self._has((*key, hit.user), hit.start, self._window if hit.kind == "policy" else DAY - 1):
-            return True
+        span = self._covering((*key, hit.user), hit.start, self._window if hit.kind == "policy" else DAY - 1)
         # A proxy logs some of a person's requests before it has asked who they are.
-        return self._has((*key, None if hit.user else _ANY_USER), hit.start, self._window)
+        return span or self._covering((*key, None if hit.user else _ANY_USER), hit.start, self._window)
 
-    def names_entry(self, hit: Hit) -> bool:
+    def names_entry(self, hit: Hit) -> Span | None:
         """For any client, within a day."""
         self._load_entry(hit)
-        return self._has((hit.site, hit.listed_as, hit.severity != "info"), hit.start, DAY - 1)
+        return self._covering((hit.site, hit.listed_as, hit.severity != "info"), hit.start, DAY - 1)
 
     def model_alerts_around(self, hit: Hit) -> int:
         if (key := (hit.machine,)) not in self._loaded:
@@ -82,7 +83,7 @@ class Deduplicator:
         if (key := ("finding", machine, kind)) not in self._loaded:
             self._loaded.add(key)
             self._starts[key] = sorted(self._earlier.findings_on(machine, kind))
-        return self._has(key, start, span)
+        return self._count(key, start, span) > 0
 
     def add_finding(self, machine: str, kind: str, start: int) -> None:
         insort(self._starts["finding", machine, kind], start)
@@ -96,8 +97,8 @@ class Deduplicator:
         else:
             insort(self._starts[hit.machine,], hit.start)
 
-    def count_unreported(self, hit: Hit, everyone: bool) -> None:
-        self.unreported[_repeat_key(hit, everyone)] += 1
+    def count_unreported(self, hit: Hit, everyone: bool, times: int) -> None:
+        self.unreported[_repeat_key(hit, everyone)] += times
 
     def take_unreported(self, hit: Hit, everyone: bool) -> int:
         key = _repeat_key(hit, everyone)
@@ -117,11 +118,11 @@ class Deduplicator:
         for is_loud in {False, severity != "info"}:
             insort(self._starts[*what, is_loud, *who], start)
 
-    def _has(self, key: tuple[object, ...], start: int, span: int) -> bool:
-        """The latest alert nearly always tells."""
-        if not (starts := self._starts.get(key)):
-            return False
-        return start - starts[-1] <= span if starts[-1] <= start else self._count(key, start, span) > 0
+    def _covering(self, key: tuple[object, ...], start: int, reach: int) -> Span | None:
+        starts = self._starts.get(key, ())
+        if (place := bisect_right(starts, start + reach)) and starts[place - 1] >= start - reach:
+            return starts[place - 1] - reach, starts[place - 1] + reach
+        return None
 
     def _count(self, key: tuple[object, ...], start: int, span: int) -> int:
         starts = self._starts.get(key)

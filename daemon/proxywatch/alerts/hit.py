@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import polars as pl
+
+from proxywatch.base.frames import distinct_rows, rows_at
 from proxywatch.lists.kinds import GRAVE_KINDS
 
 
@@ -13,6 +16,7 @@ class Hit:
     row: int  # negative if it is from earlier lines than those in hand
     time: int
     start: int
+    downloaded: int | None
     source: str
     client: str
     machine: str
@@ -27,7 +31,6 @@ class Hit:
     inferred: bool
     outcome: str
     allowed: bool
-    downloaded: int | None
     page_hint: int
     at_front_door: bool
     listed: bool
@@ -42,6 +45,23 @@ class Hit:
     def name(self) -> str:
         """What it is counted against: the list's entry, or the host or address that a model flagged."""
         return self.listed_as or self.host or self.ip or ""
+
+
+class Hits:
+    """The rows of a frame as hits, made only when they are asked for. Most are like an earlier one."""
+
+    def __init__(self, frame: pl.DataFrame, *more: pl.Series) -> None:
+        """Hits are of one group if they differ only in their first four fields, and not in any of `more`."""
+        own, shared = frame[Hit.__match_args__[:4]], frame[Hit.__match_args__[4:]]
+        firsts, groups = distinct_rows(shared.hstack(list(more)))
+        self.rows, self._times, self.starts, self._sizes = (column.to_list() for column in own)
+        self.groups: list[int] = groups.tolist()
+        self.more = rows_at(pl.DataFrame(more), firsts).rows()  # by group
+        self._shared = rows_at(shared, firsts).rows()
+
+    def __getitem__(self, place: int) -> Hit:
+        own = self.rows[place], self._times[place], self.starts[place], self._sizes[place]
+        return Hit(*own, *self._shared[self.groups[place]])
 
 
 class Filing(NamedTuple):

@@ -3,13 +3,14 @@
 import heapq
 import itertools
 from collections import Counter
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
 from proxywatch.alerts.behaviour.finding import INFECTION, Finding
 from proxywatch.alerts.deduplicator import Deduplicator
-from proxywatch.alerts.hit import Chosen, Hit, Waiting
+from proxywatch.alerts.hit import Chosen, Hit, Hits, Waiting
 from proxywatch.base.times import DAY, FOREVER
 from proxywatch.lists.kinds import GRAVE_KINDS
 from proxywatch.models.detectors.features import may_send_data
@@ -54,9 +55,9 @@ HOLDS = {
     "flagged_before": Hold(
         "it is new again only because its first alert has expired", _own & pl.col("flagged_long_ago")
     ),
-    "repeat": Hold("its client had already been named for it"),
     "advert": Hold("it is an advert or a tracker, and those are reported once a day"),
     "retry": Hold("a program kept retrying it, and that is reported once a day"),
+    "repeat": Hold("its client had already been named for it"),
     "part": Hold("it was only part of another page, and that is reported once a day"),
     "infected": Hold("its machine had already been named as probably infected"),
     "limit": Hold("its client had raised too many model alerts in a window"),
@@ -80,6 +81,21 @@ def with_site_facts(
     return hits.hstack(facts).with_columns_seq(rejected=is_rejected)
 
 
+# What nobody opened alerts once a day, for everyone together.
+_SUMMED_UP = ("advert", "retry", "part")
+
+
+@dataclass(slots=True, eq=False)
+class _Repeats:
+    """A hit that is held back, with those of its group that start between these times."""
+
+    hit: Hit
+    rule: str
+    low: int
+    high: int
+    uncounted: int = 0
+
+
 class Chooser:
     """Takes hits in log order, and those that wait at the line where their time is up. So cuts change nothing."""
 
@@ -90,43 +106,64 @@ class Chooser:
         self._page_or_part = page_or_part
         self._waiting: list[tuple[float, int, Waiting | Finding]] = []  # a heap, by row and then by arrival
         self._arrivals = itertools.count()
+        self._uncounted: list[_Repeats] = []
 
-    def take(self, waiting: list[Waiting], hits: pl.DataFrame, findings: list[Finding]) -> list[Waiting]:
+    def take(self, waiting: list[Waiting], frame: pl.DataFrame, findings: list[Finding]) -> list[Waiting]:
         """Returns those that still wait."""
         for one in waiting:
             self._wait(one)
         # A finding goes before the hit of its own line, and so can stand for it.
         for finding in findings:
             heapq.heappush(self._waiting, (finding.row - 0.5, next(self._arrivals), finding))
-        for *columns, rule in hits.select_seq(*Hit.__match_args__, _FIRST_HOLD.alias("rule")).iter_rows():
-            hit = Hit(*columns)
-            if self._waiting:
-                self._judge_those_due(hit.row)
-            if rule:
-                self._hold(hit, rule)
-            else:
-                self._judge(hit)
+        are_retries = pl.Series("is_retry", self._page_or_part.are_retries(frame["row"].to_numpy()))
+        hits = Hits(frame, frame.select_seq(_FIRST_HOLD.alias("rule")).to_series(), are_retries)
+        latest: list[_Repeats | None] = [None] * len(hits.more)
+        for place, (row, start, group) in enumerate(zip(hits.rows, hits.starts, hits.groups, strict=True)):
+            if self._waiting and self._waiting[0][0] < row:
+                self._judge_those_due(row)
+            if not ((repeats := latest[group]) and repeats.low <= start <= repeats.high):
+                repeats = latest[group] = self._take_hit(hits[place], *hits.more[group])
+            if repeats:
+                if not repeats.uncounted:
+                    self._uncounted.append(repeats)
+                repeats.uncounted += 1
         self._judge_those_due(FOREVER)
+        self._count_repeats()
         return [one for *_, one in sorted(self._waiting) if isinstance(one, Waiting)]
 
-    def _judge(self, hit: Hit) -> None:
-        if hit.kind == "adverts":
-            self._sum_up(hit, "advert")
-        elif self._earlier.names_client(hit):
-            self._hold(hit, "repeat")
-        elif not hit.listed:
-            if self._earlier.has_finding(hit.machine, INFECTION, hit.start, 2 * DAY):
-                self._hold(hit, "infected")
-            elif self._earlier.model_alerts_around(hit) < MAX_MODEL_ALERTS_PER_WINDOW:
-                self._raise(hit)
-            else:
-                self._hold(hit, "limit")
-        elif self._page_or_part.is_retry(hit.row):
-            report = self._raise if hit.kind in GRAVE_KINDS else self._sum_up
-            report(hit, "retry")
-        elif hit.kind in GRAVE_KINDS:
-            self._raise(hit, None if self._page_or_part.is_opened(hit, hit.row) else "part")
-        elif (is_opened := self._page_or_part.is_opened(hit, hit.row)) is None:
+    def _take_hit(self, hit: Hit, rule: str | None, is_retry: bool) -> _Repeats | None:
+        """Judges it, unless a rule holds it back that will hold those like it too."""
+        day = hit.start // DAY * DAY
+        if rule:
+            return _Repeats(hit, rule, day, day + DAY - 1)
+        seems = "advert" if hit.kind == "adverts" else "retry" if is_retry else None
+        if seems and hit.kind not in GRAVE_KINDS:
+            rule, span = seems, self._earlier.names_entry(hit)
+        else:
+            rule, span = "repeat", self._earlier.names_client(hit)
+        if span:
+            return _Repeats(hit, rule, max(span[0], day), min(span[1], day + DAY - 1))
+        if seems:
+            self._raise(hit, seems)
+        elif hit.listed:
+            self._judge_listed(hit)
+        else:
+            self._judge_flagged(hit)
+        return None
+
+    def _judge_flagged(self, hit: Hit) -> None:
+        if self._earlier.has_finding(hit.machine, INFECTION, hit.start, 2 * DAY):
+            self._hold(hit, "infected")
+        elif self._earlier.model_alerts_around(hit) < MAX_MODEL_ALERTS_PER_WINDOW:
+            self._raise(hit)
+        else:
+            self._hold(hit, "limit")
+
+    def _judge_listed(self, hit: Hit) -> None:
+        is_opened = self._page_or_part.is_opened(hit, hit.row)
+        if hit.kind in GRAVE_KINDS:
+            self._raise(hit, None if is_opened else "part")
+        elif is_opened is None:
             self._wait(Waiting(hit, alerted=False))
         else:
             self._conclude(hit, is_opened)
@@ -168,26 +205,29 @@ class Chooser:
     def _conclude(self, hit: Hit, is_opened: bool) -> None:
         if is_opened:
             self._raise(hit)
-        else:
-            self._page_or_part.note_part(hit)
-            self._sum_up(hit, "part")
-
-    def _sum_up(self, hit: Hit, rule: str) -> None:
-        """What nobody opened alerts once a day, for everyone together."""
+            return
+        self._page_or_part.note_part(hit)
         if self._earlier.names_entry(hit):
-            self._hold(hit, rule)
-            self._earlier.count_unreported(hit, everyone=True)
+            self._hold(hit, "part")
         else:
-            self._raise(hit, rule)
+            self._raise(hit, "part")
 
     def _raise(self, hit: Hit, seems: str | None = None) -> None:
-        is_daily = seems or hit.kind in GRAVE_KINDS
-        repeats = self._earlier.take_unreported(hit, everyone=hit.kind not in GRAVE_KINDS) if is_daily else 0
+        repeats = 0
+        if seems or hit.kind in GRAVE_KINDS:  # these come once a day, with a count
+            self._count_repeats()
+            repeats = self._earlier.take_unreported(hit, everyone=hit.kind not in GRAVE_KINDS)
         self.chosen.append(chosen := Chosen(hit, seems, 1 + repeats))
         self._earlier.add(chosen)
 
-    def _hold(self, hit: Hit, rule: str) -> None:
+    def _count_repeats(self) -> None:
+        for one in self._uncounted:
+            self._hold(one.hit, one.rule, one.uncounted)
+            one.uncounted = 0
+        self._uncounted.clear()
+
+    def _hold(self, hit: Hit, rule: str, times: int = 1) -> None:
         who = ("", "") if rule == "help_site" else (hit.machine, hit.user or "")
-        self.held[hit.site, hit.name, hit.start // DAY * DAY, rule, *who] += 1
-        if rule == "repeat" and hit.kind in GRAVE_KINDS:
-            self._earlier.count_unreported(hit, everyone=False)
+        self.held[hit.site, hit.name, hit.start // DAY * DAY, rule, *who] += times
+        if rule in _SUMMED_UP or (rule == "repeat" and hit.kind in GRAVE_KINDS):
+            self._earlier.count_unreported(hit, everyone=rule in _SUMMED_UP, times=times)

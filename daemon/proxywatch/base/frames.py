@@ -20,12 +20,13 @@ _SEED = secrets.randbits(60)
 
 
 def rows_at(frame: pl.DataFrame, positions: pl.Series | NDArray[np.integer]) -> pl.DataFrame:
-    return frame.select_seq(pl.all().gather(pl.Series(positions)))
+    places = pl.Series(positions).cast(pl.get_index_type())
+    return pl.DataFrame([column[places] for column in frame])
 
 
 def rows_or_nulls(frame: pl.DataFrame, positions: NDArray[np.integer]) -> pl.DataFrame:
     """A negative position gives a row of nulls."""
-    return rows_at(frame, pl.Series(positions).scatter(np.flatnonzero(positions < 0), None))
+    return rows_at(frame, pl.Series(positions).cast(pl.UInt32, strict=False))
 
 
 def where(frame: pl.DataFrame, wanted: pl.Series | pl.Expr) -> pl.DataFrame:
@@ -43,7 +44,7 @@ def declared(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 def with_numbers(frame: pl.DataFrame, name: str, first: int = 0) -> pl.DataFrame:
     """Numbers the rows in 32 bits. Polars' own numbers and counts have 64 in its build for old processors."""
     numbers = pl.Series(name, np.arange(first, first + len(frame), dtype=np.uint32))
-    return pl.DataFrame([numbers, *frame])
+    return numbers.to_frame().hstack(frame.get_columns())
 
 
 def prefixed(prefix: str, frame: pl.DataFrame) -> list[pl.Series]:
@@ -65,6 +66,11 @@ def fingerprints(frame: pl.DataFrame) -> NDArray[np.uint64]:
     return hashes
 
 
+def distinct_rows(frame: pl.DataFrame) -> tuple[Numbers, Numbers]:
+    """Gives a row that has each distinct value, and for every row the place of its value among those."""
+    return np.unique(fingerprints(frame), return_index=True, return_inverse=True)[1:]
+
+
 def is_first(keys: pl.DataFrame) -> pl.Series:
     return pl.Series(fingerprints(keys)).is_first_distinct()
 
@@ -74,11 +80,17 @@ def _fingerprint(width: int) -> pl.Expr:
     return reduce(pl.Expr.add, (pl.nth(place).hash(_SEED + place) for place in range(width)))
 
 
+def factorized(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Gives the distinct texts, and the place of each text among those, or null for a null."""
+    categories = pl.Categories.random()
+    coded = texts.cast(pl.String).cast(pl.Categorical(categories))
+    return categories.to_series(), coded.to_physical()
+
+
 def per_value(texts: pl.Series, read: Callable[[str], object], dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
     """Gives what `read` makes of each text, or null for a null."""
-    distinct = texts.unique().drop_nulls()
-    positions = texts.cast(pl.Enum(distinct)).to_physical()
-    return pl.Series(texts.name, [read(text) for text in distinct.to_list()], dtype).gather(positions)
+    distinct, positions = factorized(texts)
+    return pl.Series(texts.name, [read(text) for text in distinct.to_list()], dtype)[positions]
 
 
 def rewrite_unusual(texts: pl.Series, usual: str, rewrite: Callable[[str], str | None]) -> pl.Series:
@@ -87,7 +99,7 @@ def rewrite_unusual(texts: pl.Series, usual: str, rewrite: Callable[[str], str |
     if is_usual.all():
         return texts
     positions = is_usual.not_().arg_true()
-    return texts.clone().scatter(positions, per_value(texts.gather(positions), rewrite, pl.String))
+    return texts.clone().scatter(positions, per_value(texts[positions], rewrite, pl.String))
 
 
 def runs(*columns: Numbers | NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -97,6 +109,12 @@ def runs(*columns: Numbers | NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.cumsum(changes, out=changes)
 
 
+def run_bounds(numbers: Numbers) -> tuple[Numbers, Numbers]:
+    """Takes what `runs` gives. Returns for each row where its run starts, and where the next one does."""
+    ends = np.cumsum(lengths := np.bincount(numbers))
+    return (ends - lengths).repeat(lengths), ends.repeat(lengths)
+
+
 def numbered(ids: Numbers) -> tuple[Numbers, Numbers]:
     """Gives what `np.unique` does with `return_inverse`, from a table of all ids up to the highest and with no sort."""
     is_used = np.zeros(int(ids.max(initial=0)) + 1, bool)
@@ -104,10 +122,17 @@ def numbered(ids: Numbers) -> tuple[Numbers, Numbers]:
     return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1).take(ids).astype(np.intp)
 
 
-def stable_order(*ids: Numbers) -> Numbers:
-    """Sorts by columns of 32-bit ids, and keeps equal rows in order. It is quicker than NumPy's stable sort."""
-    order = places = np.arange(len(ids[0]), dtype=np.uint64)
-    for column in reversed(ids):
-        packed = np.sort(column.take(order.view(np.int64)).astype(np.uint64) << np.uint64(32) | places)
-        order = order.take(packed.view(np.int64) & 0xFFFF_FFFF)
-    return order.view(np.int64)
+def stable_order(*columns: Numbers) -> Numbers:
+    """Sorts by the first column, then the next, and keeps equal rows in order."""
+    if not (count := len(columns[0])):
+        return np.arange(0)
+    keys, bits = np.arange(count), count.bit_length()
+    for column in reversed(columns):
+        low = int(column.min())
+        if bits + (width := (int(column.max()) - low).bit_length()) > 63:
+            return np.lexsort(columns[::-1])
+        # One sort of plain numbers is ten times as quick.
+        keys |= (column.astype(np.int64) - low) << bits
+        bits += width
+    keys.sort()
+    return keys & ((1 << count.bit_length()) - 1)

@@ -1,7 +1,7 @@
 """Takes visits through the causes of alerts and the rules that hold them back, and stores the outcome."""
 
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from proxywatch.engine.criteria import Criteria
 from proxywatch.store import catalog
 from proxywatch.store.alerts import StoredAlerts
 from proxywatch.store.held import count_held, read_waiting, replace_waiting
-from proxywatch.store.machines import add_suspects, count_calls, destinations_in
+from proxywatch.store.machines import add_suspects, count_calls, destination_of
 from proxywatch.store.state import State
 from proxywatch.visits.pages import PageOrPart
 from proxywatch.visits.recent import Recent, Records
@@ -48,8 +48,8 @@ def watch_machines(
     if not (summaries := watch.findings(visits, earlier, criteria.model.machines)):
         return []
     own = rows_at(visits, np.array([one.row for one in summaries])).with_columns_seq(pl.col("time").to_physical())
-    destinations = destinations_in(state, summaries)
-    findings = [Finding(*pair, destinations) for pair in zip(summaries, own.iter_rows(named=True), strict=True)]
+    look_up = partial(destination_of, state)
+    findings = [Finding(*pair, look_up) for pair in zip(summaries, own.iter_rows(named=True), strict=True)]
     count_calls(state, findings)
     return findings
 
@@ -79,7 +79,7 @@ def raise_alerts(
         if not hit.inferred:
             # A misdated line must not make its site seem to have been flagged long ago.
             catalog.flag_site(state, hit.site_id, max(hit.start, expired_before))
-    alerts = as_alerts(chooser.chosen, hits, criteria.model, partial(catalog.scores_of, state))
+    alerts = as_alerts(chooser.chosen, hits, criteria.model, cache(partial(catalog.scores_of, state)))
     stored.add(chooser.chosen, alerts)
     add_suspects(state, [one for one in chooser.chosen if isinstance(one, Finding)])
     by_rule: Counter[str] = Counter()

@@ -225,7 +225,9 @@ class Engine:
     def _close_segment(self, results: Results) -> None:
         recent = self._loaded().recent
         while segment := recent.next_to_settle():
-            results.over_limits += settle(self.state, self.criteria, recent, [segment]).over_limits
+            evidence, over_limits = settle(self.state, self.criteria, recent, [segment])
+            windows.add_evidence(self.state, evidence)
+            results.over_limits += over_limits
             recent.mark_settled(segment)
         windows.drop_recent_before(self.state, recent.segments[0].number)
         self.state.set_note("settled", recent.settled)

@@ -14,6 +14,8 @@ from proxywatch.store.state import State
 from proxywatch.visits.visit import NAMES, as_visits, for_groups, roles_of, site_names, with_names
 
 _DESTINATION = ["host", "allowed", "ip"]
+# A number that stands for the list's entry, or 0 for none.
+_ENTRY_ID = pl.when(pl.col("listed_as").is_null()).then(0).otherwise(pl.col("listed_as").hash()).alias("entry_id")
 
 
 class Intake:
@@ -49,7 +51,7 @@ class Intake:
 
     def _of_names(self, names: pl.Series, starts: pl.Series, *facts: str) -> pl.DataFrame:
         return self._names.get(
-            names.to_frame(), lambda firsts: self._learn_names(names.gather(firsts), starts.gather(firsts)), *facts
+            names.to_frame(), lambda firsts: self._learn_names(names[firsts], starts[firsts]), *facts
         )
 
     def _learn_clients(self, firsts: pl.DataFrame) -> pl.DataFrame:
@@ -60,19 +62,20 @@ class Intake:
         criteria = self._criteria
         listing = criteria.lists.match(names)
         sites, roles = site_names(names, listing["listed_as"]), roles_of(names, listing["kind"], criteria.help_sites)
-        return _with_entry_id(listing).with_columns_seq(
-            site=pl.Series([name and site_or_address(name) for name in names.to_list()], dtype=pl.String),
-            site_id=catalog.site_ids(self._state, sites, starts),
-            role=roles,
-            familiar=are_familiar(sites, listing, roles, criteria.lists, criteria.rejected),
-        )
+        facts = [
+            pl.Series("site", [name and site_or_address(name) for name in names.to_list()], pl.String),
+            catalog.site_ids(self._state, sites, starts).alias("site_id"),
+            roles,
+            are_familiar(sites, listing, roles, criteria.lists, criteria.rejected),
+        ]
+        return listing.with_columns_seq(_ENTRY_ID).hstack(facts)
 
     def _learn_destinations(self, firsts: pl.DataFrame) -> pl.DataFrame:
         names = firsts["host"].fill_null(firsts["ip"])
         facts = self._of_names(names, firsts["start"], *NAMES, "site_id", "entry_id", "allowlisted", "role", "familiar")
         if self._criteria.lists.has_addresses:
-            facts = _with_entry_id(facts.with_columns_seq(self._criteria.lists.match(names, firsts["ip"])))
-            facts = facts.with_columns_seq(pl.col("familiar") | pl.col("allowlisted"))
+            facts = facts.with_columns_seq(self._criteria.lists.match(names, firsts["ip"]))
+            facts = facts.with_columns_seq(_ENTRY_ID, pl.col("familiar") | pl.col("allowlisted"))
         return facts.hstack([self._register(firsts, names).alias("destination")])
 
     def _register(self, firsts: pl.DataFrame, names: pl.Series) -> pl.Series:
@@ -87,10 +90,3 @@ class Intake:
         self._new.append(new["row", "is_new_host"].hstack([bpn, resembles.alias("resembles"), detectors]))
         stored = where(keys, is_new).hstack([bpn, detectors, new["start"].alias("first_seen")])
         return ids.scatter(is_new.arg_true(), insert_numbered(self._state, "destinations", stored))
-
-
-def _with_entry_id(facts: pl.DataFrame) -> pl.DataFrame:
-    """Adds a number that stands for the list entry, or 0 for none."""
-    return facts.with_columns_seq(
-        entry_id=pl.when(pl.col("listed_as").is_null()).then(0).otherwise(pl.col("listed_as").hash())
-    )

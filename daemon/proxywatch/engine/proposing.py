@@ -18,7 +18,6 @@ from proxywatch.proposals.triggers import TRIGGER, find_suspects, find_triggers,
 from proxywatch.proposals.windows import inside_windows
 from proxywatch.store import catalog, windows
 from proxywatch.store.alerts import drop_alerts_on, hosts_in_alerts
-from proxywatch.store.frames import insert
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
 from proxywatch.visits.pages import RETRY_SPAN, is_refused_page, with_hindsight
@@ -34,6 +33,7 @@ class Settled(NamedTuple):
 
 
 def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segment]) -> Settled:
+    """Stores what they add to the sites' statistics and the triggers, and leaves the evidence to the caller."""
     timeline, visits = with_hindsight(recent.around(segments, RETRY_SPAN, criteria.before + MINUTE))
     last_visits = where(visits, visits["client"].ne_missing(visits["client"].shift(-1)))
     visits = with_people(visits, catalog.read_people(state, last_visits["client"]))
@@ -54,22 +54,22 @@ def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segm
     catalog.touch_clients(state, last_visits)
     ordinary = where(catalog.read_sites(state, inside["site"]), in_wide_use(history_start) | is_seldom_opened())["site"]
     evidence, evidence_over_limit = gather_evidence(inside, ordinary, timeline, visits)
-    insert(state, "triggers", where(found[TRIGGER.names()], found["is_judged"]))
-    insert(state, "evidence", evidence.with_columns_seq(provisional=False))
+    windows.add_triggers(state, where(found[TRIGGER.names()], found["is_judged"]))
     return Settled(evidence, Counter(windows=windows_over_limit, window_sites=evidence_over_limit))
 
 
 def propose(state: State, criteria: Criteria, recent: Recent) -> None:
     if (now := recent.now()) is None:
         return
-    windows.replace_provisional(state)
+    windows.drop_provisional(state)
     # The unsettled segments are settled on trial, by the same code that will do it for good.
     with state.scratch():
         provisional = settle(state, criteria, recent, recent.unsettled()).evidence
+        windows.add_evidence(state, where(provisional, provisional["candidate"]))
         evidence = windows.read_evidence(state, now - LAPSE)
         sites = catalog.read_sites(state, evidence["site"])
         open_windows = windows.count_open_windows(state, now - criteria.after, now + criteria.after)
-    windows.replace_provisional(state, provisional)
+    windows.add_evidence(state, provisional, provisional=True)
 
     ranker = Ranker(criteria.lists, criteria.model, criteria.help_sites, criteria.rejected, state.note("history_start"))
     replace_proposals(state, ranker.propose(evidence, sites, criteria.config.thresholds.proposal))

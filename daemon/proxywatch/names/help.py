@@ -33,7 +33,7 @@ class HelpSites:
     def may_be_among(self, hosts: pl.Series) -> pl.Series:
         """No list is whole. Tells which sound like one, or have a listed one's name under another suffix."""
         has_known_name = [bool(host) and not self._labels.isdisjoint(host.split(".")) for host in hosts.to_list()]
-        return hosts.str.contains(_SOUNDS_LIKE_ONE).fill_null(False) | pl.Series(has_known_name, dtype=pl.Boolean)
+        return hosts.str.contains(_SOUNDS_LIKE_ONE).eq_missing(True) | pl.Series(has_known_name, dtype=pl.Boolean)
 
     def is_touched_by(self, target: str) -> bool:
         """Tells whether blocking a target would block one of them."""

@@ -1,6 +1,6 @@
 """Which site a host belongs to, by the Public Suffix List with its private section."""
 
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -27,7 +27,6 @@ def _endings() -> frozenset[tuple[str, ...]]:
     return frozenset(tuple(rule.split(".")[-2:]) for rule in _rules())
 
 
-@lru_cache(maxsize=1 << 15)
 def site_of(host: str) -> str:
     """Returns the registrable domain. A host that has none, such as `wpad` or `github.io`, is its own site."""
     if len(labels := host.rsplit(".", 2)) < 3:

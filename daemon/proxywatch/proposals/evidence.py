@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.base.frames import declared, fingerprints, rows_at, rows_or_nulls, where
+from proxywatch.base.frames import declared, distinct_rows, rows_at, rows_or_nulls, stable_order, where
 from proxywatch.base.times import HOUR, MINUTE
 from proxywatch.names.world import HELP, MAY_HELP, OTHER, SEARCH
 from proxywatch.proposals.triggers import TriggerType
@@ -78,9 +78,9 @@ def gather_evidence(
             requests=pl.len().cast(pl.UInt32),
         )
     )
-    hours = np.unique(fingerprints(found.select_seq("client", pl.col("start") // HOUR)), return_inverse=True)[1]
+    hours = distinct_rows(found.select_seq("client", pl.col("start") // HOUR))[1]
     kept = where(found, pl.Series(np.bincount(hours)[hours] <= MAX_SITES_PER_CLIENT_HOUR))
-    kept = rows_at(kept, np.argsort(kept["start"].to_numpy(), kind="stable"))
+    kept = rows_at(kept, stable_order(kept["start"].to_numpy()))
     clients, starts = kept["client"].to_numpy(), kept["start"].to_numpy()
     searches = where(visits["client", "start"], visits["opened"] & (visits["role"] == SEARCH))
     described = kept.with_columns_seq(

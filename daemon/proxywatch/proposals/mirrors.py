@@ -27,8 +27,9 @@ def distinctive_brands(sites: pl.Series) -> pl.Series:
 def mirrored_sites(sites: pl.Series, lists: Lists) -> pl.Series:
     """Gives as `mirrors` a listed site that each one seems to mirror, or null."""
     found = lists.lookalikes(sites).alias("mirrors")
-    rows = found.is_not_null().arg_true()
-    own, listed = sites.gather(rows), found.gather(rows)
+    if (rows := found.is_not_null().arg_true()).is_empty():
+        return found
+    own, listed = sites[rows], found[rows]
     are_alike = (distinctive_brands(own) == distinctive_brands(listed)).fill_null(False)
     return found.scatter(rows.filter(~(are_alike & _may_take_after(own, listed, lists))), None)
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from proxywatch.alerts.alert import BEHAVIOUR
 from proxywatch.base.cache import Cache
-from proxywatch.base.frames import is_first, runs, stacked, where
+from proxywatch.base.frames import is_first, run_bounds, runs, stacked, where
 from proxywatch.base.times import FOREVER, HOUR, MINUTE
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
@@ -47,10 +47,12 @@ def find_suspects(sites: pl.DataFrame, lists: Lists, model: Model, verdicts: Cac
     """
 
     def judge(firsts: pl.Series) -> pl.DataFrame:
-        names = sites["name"].gather(firsts)
-        said = model.score_names(names).hstack([mirrored_sites(names, lists)])
+        names = sites["name"][firsts]
         is_unknown = facts_of(names.to_list()) & (ESTABLISHED | PUBLIC_INTEREST | ADVERT | SHARED_HOSTING) == 0
-        return said.select_seq(telling=name_is_blatant() | pl.col("mirrors").is_not_null(), unknown=is_unknown)
+        unknown, is_telling = names.filter(is_unknown), np.zeros(len(names), bool)
+        said = model.score_names(unknown).hstack([mirrored_sites(unknown, lists)])
+        is_telling[is_unknown] = said.select_seq(name_is_blatant() | pl.col("mirrors").is_not_null()).to_series()
+        return pl.DataFrame({"unknown": is_unknown, "telling": is_telling})
 
     is_spreading = pl.col("inside_clients").bitwise_count_ones() >= _SPREADING_PEOPLE
     judged = sites.hstack(verdicts.get(sites["name"].to_frame(), judge))
@@ -98,5 +100,5 @@ def find_triggers(visits: pl.DataFrame, sites: pl.DataFrame, suspects: pl.DataFr
     triggers = where(triggers, is_first(triggers.select_seq("client", "site", pl.col("start") // MINUTE)))
     # In the order of the timeline, a client's hour is one run of rows.
     hours = runs(triggers["client"].to_numpy(), triggers["start"].to_numpy() // HOUR)
-    kept = where(triggers, pl.Series(np.arange(len(hours)) - hours.searchsorted(hours) < MAX_WINDOWS_PER_CLIENT_HOUR))
+    kept = where(triggers, pl.Series(np.arange(len(hours)) - run_bounds(hours)[0] < MAX_WINDOWS_PER_CLIENT_HOUR))
     return kept, int(triggers["is_judged"].sum()) - int(kept["is_judged"].sum())

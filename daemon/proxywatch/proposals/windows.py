@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from proxywatch.base.frames import Numbers, rows_or_nulls, runs, where
+from proxywatch.base.frames import Numbers, rows_or_nulls, run_bounds, runs, where
 from proxywatch.proposals.triggers import UNSURE_TRIGGERS, TriggerType
 from proxywatch.visits.timeline import Timeline
 
@@ -54,8 +54,8 @@ def _nearest(
         return np.full(len(keys), -1)
     place = np.searchsorted(trigger_keys, keys, "right") - (not forwards)
     # Triggers on one site often come in runs, and a visit to that site has to look past the whole run.
-    run = runs(trigger_sites)
-    past_run = np.searchsorted(run, run, "right") if forwards else np.searchsorted(run, run) - 1
+    firsts, ends = run_bounds(runs(trigger_sites))
+    past_run = ends if forwards else firsts - 1
     held = place.clip(0, count - 1)
     place = np.where((place == held) & (trigger_sites[held] == sites), past_run[held], place)
     held = place.clip(0, count - 1)

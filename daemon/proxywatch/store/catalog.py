@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from proxywatch.base.frames import where
+from proxywatch.base.frames import factorized, where
 from proxywatch.base.times import FOREVER
 from proxywatch.store.frames import ROWS, execute_over, insert_numbered, look_up, query
 from proxywatch.store.state import EACH, State, as_json
@@ -23,12 +24,16 @@ def client_ids(state: State, clients: pl.DataFrame) -> pl.Series:
 
 def site_ids(state: State, names: pl.Series, starts: pl.Series) -> pl.Series:
     """Adds the sites that are new. A name may be null, or given more than once."""
-    sites = where(pl.DataFrame({"name": names, "last_seen": starts}), names.is_first_distinct() & names.is_not_null())
-    ids = look_up(state, "SELECT id FROM sites WHERE name = column1", sites["name"].to_frame())
-    return _with_new(state, "sites", sites, ids).gather(names.cast(pl.Enum(sites["name"])).to_physical())
+    distinct, places = factorized(names)
+    seen = np.empty(len(distinct), np.int64)
+    seen[places.drop_nulls().to_numpy()[::-1]] = starts.filter(names.is_not_null()).to_numpy()[::-1]  # the first stays
+    ids = look_up(state, "SELECT id FROM sites WHERE name = column1", distinct.to_frame())
+    return _with_new(state, "sites", pl.DataFrame({"name": distinct, "last_seen": seen}), ids)[places]
 
 
 def _with_new(state: State, table: str, rows: pl.DataFrame, ids: pl.Series) -> pl.Series:
+    if not ids.has_nulls():
+        return ids
     is_new = ids.is_null()
     return ids.scatter(is_new.arg_true(), insert_numbered(state, table, where(rows, is_new)))
 

@@ -9,8 +9,9 @@ import polars as pl
 from proxywatch.alerts.alert import BEHAVIOUR
 from proxywatch.alerts.behaviour.finding import Destination, Finding
 from proxywatch.alerts.behaviour.loads import Tally
-from proxywatch.alerts.behaviour.watch import Machine, Summary
-from proxywatch.base.frames import Numbers
+from proxywatch.alerts.behaviour.watch import Machine
+from proxywatch.base.frames import Numbers, rows_at
+from proxywatch.base.times import HOUR
 from proxywatch.store.frames import ROWS, execute_over
 from proxywatch.store.state import EACH, State, as_json
 
@@ -43,32 +44,30 @@ class StoredMachines:
         execute_over(self._state, sql, pl.DataFrame({"site": sites, "bits": bits}))
 
 
-def destinations_in(state: State, summaries: list[Summary]) -> dict[int, Destination]:
+def destination_of(state: State, site: int, destination: int) -> Destination:
     """A destination is forgotten some time after it was first seen, and then its site's name has to do."""
-    pairs = {
-        pair
-        for one in summaries
-        for sign in one.signs
-        for pair in one.calls[["destination", "site"]][sign.places].tolist()
-    }
     sql = """
-        SELECT column1, coalesce(name, '?'), nullif(host, ''), nullif(ip, '') FROM ({})
-        LEFT JOIN sites ON sites.id = column2 LEFT JOIN destinations ON destinations.id = column1"""
-    rows = execute_over(state, sql.format(ROWS), pl.DataFrame(list(pairs), ["destination", "site"], orient="row"))
-    return {key: Destination(site, host if host or ip else site, ip) for key, site, host, ip in rows}
+        SELECT coalesce((SELECT name FROM sites WHERE id = ?), '?'), nullif(host, ''), nullif(ip, '')
+        FROM (SELECT 1) LEFT JOIN destinations ON id = ?"""
+    name, host, ip = state.sql.execute(sql, (site, destination)).fetchone()
+    return Destination(name, host if host or ip else name, ip)
 
 
 def count_calls(state: State, findings: list[Finding]) -> None:
-    sql = """
-        INSERT INTO malicious VALUES (?, ?, ?, ?, ?, ?, ?)
+    calls = [one.new_calls() for one in findings]
+    who = pl.DataFrame(
+        [(one.visit["machine"], one.visit["user"] or "") for one in findings], ["client", "user"], orient="row"
+    )
+    each = rows_at(who, np.arange(len(calls)).repeat(list(map(len, calls)))).hstack(pl.DataFrame(np.concatenate(calls)))
+    hour = pl.col("start") // HOUR * HOUR
+    counts = each.group_by(hour, "client", "user", "site").agg(pl.len(), pl.col("allowed").sum())
+    sql = f"""
+        INSERT OR ROLLBACK INTO malicious
+        SELECT column1, column2, column3, coalesce(name, '?'), '{BEHAVIOUR}', column5, column6
+        FROM ({ROWS}) LEFT JOIN sites ON id = column4 WHERE true
         ON CONFLICT (hour, client, user, site, category)
         DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
-    rows = (
-        (hour, one.visit["machine"], one.visit["user"] or "", site, BEHAVIOUR, times, times * allowed)
-        for one in findings
-        for (hour, site, allowed), times in one.new_calls().items()
-    )
-    state.sql.executemany(sql, rows)
+    execute_over(state, sql, counts)
 
 
 def add_suspects(state: State, findings: list[Finding]) -> None:

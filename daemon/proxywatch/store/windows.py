@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from proxywatch.base.frames import rows_at, stable_order
 from proxywatch.names.world import HELP
 from proxywatch.proposals.evidence import NAMED_EVIDENCE
 from proxywatch.proposals.triggers import TRIGGER
@@ -41,6 +42,11 @@ def blank_visits(state: State, is_unwanted: Callable[[Records], NDArray[np.bool_
     return visits
 
 
+def add_triggers(state: State, triggers: pl.DataFrame) -> None:
+    """In the order of their index, which is far quicker to add to at its end."""
+    insert(state, "triggers", rows_at(triggers, stable_order(triggers["start"].to_numpy())))
+
+
 def read_triggers(state: State, low: int, high: int) -> pl.DataFrame:
     sql = "SELECT client, site, start, trigger_type FROM triggers WHERE start BETWEEN ? AND ? ORDER BY rowid"
     return query(state, sql, (low, high), TRIGGER)
@@ -51,10 +57,12 @@ def count_open_windows(state: State, since: int, now: int) -> int:
     return int(state.sql.execute(sql, (since, now)).fetchone()[0])
 
 
-def replace_provisional(state: State, evidence: pl.DataFrame | None = None) -> None:
+def add_evidence(state: State, evidence: pl.DataFrame, provisional: bool = False) -> None:
+    insert(state, "evidence", evidence.with_columns_seq(provisional=provisional))
+
+
+def drop_provisional(state: State) -> None:
     state.sql.execute("DELETE FROM evidence WHERE provisional")
-    if evidence is not None:
-        insert(state, "evidence", evidence.with_columns(provisional=True))
 
 
 def read_evidence(state: State, since: int) -> pl.DataFrame:

@@ -3,12 +3,10 @@
 Each source is read in a thread, so a mount that hangs holds up only itself.
 """
 
-import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from functools import partial
 
 from proxywatch.base.threads import Worker, in_background
@@ -108,8 +106,12 @@ POLL = 1 / 6
 # A batch costs much the same however small, so a busy log is taken at intervals, and a quiet one at once.
 _BATCH_INTERVAL = 0.6
 _UNPACED_BATCHES = 20
-_BATCHES_AHEAD = 2
-_LONGEST_WAIT = 0.06
+# The engine takes a large batch much faster than its parts, and memory sets the limit.
+import os
+
+_MOST_LINES_AHEAD = int(os.environ.get("AH", 150000))
+_MOST_BATCHES_AHEAD = 64
+_LONGEST_WAIT = float(__import__("os").environ.get("LW", 0.25))
 
 
 class ReadAhead:
@@ -118,30 +120,40 @@ class ReadAhead:
     def __init__(self, feed: Feed, follow: bool) -> None:
         self._feed = feed
         self._follow = follow
-        self._batches: queue.Queue[Batch] = queue.Queue(maxsize=_BATCHES_AHEAD)
+        self._batches: list[Batch] = []
+        self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._reading = in_background(self._read)
+        self._reading.add_done_callback(lambda _: self._notify())
 
     @property
     def finished(self) -> bool:
-        return self._reading.done() and self._batches.empty() and not self._reading.exception()
+        return self._reading.done() and not self._batches and not self._reading.exception()
 
     def next(self, timeout: float) -> Batch | None:
-        try:
-            batches = [self._batches.get(timeout=timeout)]
-        except queue.Empty:
-            if self._reading.done() and self._batches.empty():
-                self._reading.result()  # raises what stopped it
-            return None
-        # The engine takes a large batch much faster than its parts, so in a backlog it waits for a few of them.
-        with suppress(queue.Empty):
-            while len(batches) <= _BATCHES_AHEAD:
-                is_worth_waiting = batches[-1].more and not self._reading.done()
-                batches.append(self._batches.get(timeout=_LONGEST_WAIT * is_worth_waiting))
+        with self._changed:
+            self._changed.wait_for(lambda: self._batches or self._reading.done(), timeout)
+            if not self._batches:
+                if self._reading.done():
+                    self._reading.result()  # raises what stopped it
+                return None
+            self._changed.wait_for(
+                lambda: self._is_full() or not self._batches[-1].more or self._reading.done(), _LONGEST_WAIT
+            )
+            batches, self._batches = self._batches, []
+            self._changed.notify_all()
         return joined(batches)
 
     def lag(self) -> int:
-        return self._feed.lag() + sum(stats.bytes for batch in list(self._batches.queue) for stats in batch.chunks_read)
+        return self._feed.lag() + sum(stats.bytes for batch in list(self._batches) for stats in batch.chunks_read)
+
+    def _is_full(self) -> bool:
+        lines = sum(len(batch.requests) for batch in self._batches)
+        return lines >= _MOST_LINES_AHEAD or len(self._batches) >= _MOST_BATCHES_AHEAD
+
+    def _notify(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
 
     def _read(self) -> None:
         batches = TimeBudget(1, saved_up=_UNPACED_BATCHES * _BATCH_INTERVAL)
@@ -159,14 +171,15 @@ class ReadAhead:
             self._stopping.wait(max(POLL, batches.due - now))
 
     def _hand_over(self, batch: Batch) -> None:
-        while not self._stopping.is_set():
-            with suppress(queue.Full):
-                return self._batches.put(batch, timeout=POLL)
-        return None
+        with self._changed:
+            self._batches.append(batch)
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: not self._is_full() or self._stopping.is_set())
 
     def stop(self, timeout: float) -> None:
         """Drops what was read ahead. None of it was committed, so it will be read again."""
         self._stopping.set()
+        self._notify()
         for source in self._feed.sources:
             source.stopping = True
         self._reading.add_done_callback(lambda _: self._feed.close())

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.base.frames import Numbers, declared, runs, stable_order
+from proxywatch.base.frames import Numbers, declared, run_bounds, runs, stable_order
 from proxywatch.base.times import FOREVER, MINUTE, SECOND
 from proxywatch.names.world import OTHER, REDIRECT, SEARCH
 from proxywatch.visits.recent import RECORD, Excerpt, Recent, Records, joined, select
@@ -113,15 +113,17 @@ def retries(visits: Records | pl.DataFrame, whole_streaks: bool) -> NDArray[np.b
 
     The first few of a streak look like anyone's, so they are marked only with `whole_streaks`, which takes hindsight.
     """
-    names = "client", "site", "start", "page_hint", "allowed", "downloaded"
-    order = stable_order(*(np.ascontiguousarray(visits[name]) for name in ("client", "site")))
-    client, site, start, hint, allowed, size = (np.ascontiguousarray(visits[name]).take(order) for name in names)
+    columns = [
+        np.ascontiguousarray(visits[name]) for name in ("client", "site", "start", "page_hint", "allowed", "downloaded")
+    ]
+    order = stable_order(*columns[:2])
+    client, site, start, hint, allowed, size = (column.take(order) for column in columns)
     # A size of 0 is one that the log doesn't give.
     is_futile = (~allowed | ((size > 0) & (size <= _NEXT_TO_NOTHING))) & (hint != WITHIN)
     streak = runs(client, site, is_futile, np.cumsum(np.abs(np.diff(start, prepend=0)) > _RETRY_GAP))
     minute = runs(streak, start // MINUTE)
-    counted_to = streak.searchsorted(streak, "right") - 1 if whole_streaks else slice(None)
-    minutes = minute[counted_to] - minute[streak.searchsorted(streak)] + 1
+    firsts, ends = run_bounds(streak)
+    minutes = (minute[ends - 1] if whole_streaks else minute) - minute[firsts] + 1
     marked = np.empty(len(order), bool)
     marked[order] = is_futile & (minutes > np.where(hint == PAGE, _RELOAD_MINUTES, _RETRY_MINUTES))
     return marked
@@ -194,8 +196,14 @@ class PageOrPart:
         just_before = self._requests(visit, min(self._doubt(visit), PAUSE), 0)
         return min((row for row, _, role in just_before if role == OTHER), default=FOREVER)
 
-    def is_retry(self, row: int) -> bool:
-        return bool(self._retries[row])
+    def are_retries(self, rows: Numbers) -> NDArray[np.bool_]:
+        marked, listed = np.zeros(len(self._records), bool), np.flatnonzero(self._records["listed"])
+        if len(listed):
+            earlier = self._recent.listed()
+            earlier = select(earlier, np.flatnonzero(np.isin(earlier["client"], self._records["client"][listed])))
+            both = joined([earlier, select(self._records, listed)])
+            marked[listed] = retries(both, whole_streaks=False)[len(earlier) :]
+        return marked[rows]
 
     def reached_at(self, time: int, row: int) -> int:
         """Returns the first row from this one on at which the log's clock has reached a time, if there is one."""
@@ -234,17 +242,9 @@ class PageOrPart:
         earlier = self._recent.between(int(starts.min()) - _LOADING, int(starts.max()) + _LOADING)
         both = joined([earlier, self._records])
         kept = np.flatnonzero(np.isin(both["client"], self._visits["client_id"].to_numpy()))
-        kept = kept[np.lexsort((both["start"][kept], both["client"][kept]))]
+        kept = kept[stable_order(both["client"][kept], both["start"][kept])]
         requests = np.column_stack([kept - len(earlier), both["site"][kept], both["role"][kept]])
         return both["client"][kept].astype(np.int64), both["start"][kept], requests
-
-    @cached_property
-    def _retries(self) -> NDArray[np.bool_]:
-        rows, earlier = np.flatnonzero(self._records["listed"]), self._recent.listed()
-        earlier = select(earlier, np.flatnonzero(np.isin(earlier["client"], self._records["client"][rows])))
-        marked = np.zeros(len(self._records), bool)
-        marked[rows] = retries(joined([earlier, select(self._records, rows)]), whole_streaks=False)[len(earlier) :]
-        return marked
 
     @cached_property
     def _clock(self) -> tuple[Numbers, Numbers]:

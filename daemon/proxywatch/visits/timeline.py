@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from proxywatch.base.frames import runs
+from proxywatch.base.frames import stable_order
 from proxywatch.base.times import DAY, MINUTE
 from proxywatch.visits.recent import Records
 
@@ -18,10 +18,8 @@ class Timeline:
 
     def __init__(self, visits: Records) -> None:
         keys = self.key(visits["client"], visits["start"])
-        order = np.argsort(keys)
-        self._keys = keys.take(order)
-        # Equal keys go back into log order. Both sorts together are quicker than NumPy's stable one.
-        self.positions = np.sort(runs(self._keys) << 32 | order) & 0xFFFF_FFFF
+        self.positions = stable_order(keys >> _TIME_BITS, keys & ((1 << _TIME_BITS) - 1))
+        self._keys = keys.take(self.positions)
 
     @staticmethod
     def key(client: NDArray[np.integer], start: NDArray[np.integer]) -> NDArray[np.int64]:

@@ -123,15 +123,33 @@ def is_excused() -> pl.Expr:
     return pl.col("exempt") | (pl.col("kind") == "adverts")
 
 
+_site, _entry = pl.col("site"), pl.col("listed_as")
+_SITE = (
+    pl.when(_entry.str.ends_with("." + _site) & ~is_front_door(_entry, _site))
+    .then(_entry)
+    .otherwise(_site)
+    .alias("site")
+)
+_ROLE = (
+    pl.when(pl.col("is_help") & pl.col("kind").ne_missing("threat"))
+    .then(HELP)
+    .when(pl.col("may_help") & pl.col("kind").is_null())
+    .then(MAY_HELP)
+    .otherwise(host_role(pl.col("host")))
+    .cast(pl.Int8)
+    .alias("role")
+)
+
+
 def site_names(names: pl.Series, listed_as: pl.Series) -> pl.Series:
     """Gives the site that each name is counted under.
 
     A listed host of a larger site is a site of its own, so that neither takes on what is known of the other.
     """
-    owners = pl.Series("site", owners_of(names.fill_null("").to_list()), pl.String).set(names.is_null(), None)
-    site, entry = pl.col("site"), pl.col("listed_as")
-    is_apart = entry.str.ends_with("." + site) & ~is_front_door(entry, site)
-    return pl.DataFrame([owners, listed_as]).select_seq(pl.when(is_apart).then(entry).otherwise(site)).to_series()
+    owners = pl.Series(
+        "site", [owner or None for owner in owners_of([name or "" for name in names.to_list()])], pl.String
+    )
+    return pl.DataFrame([owners, listed_as]).select_seq(_SITE).to_series() if listed_as.count() else owners
 
 
 def roles_of(names: pl.Series, kinds: pl.Series, help_sites: HelpSites) -> pl.Series:
@@ -141,11 +159,5 @@ def roles_of(names: pl.Series, kinds: pl.Series, help_sites: HelpSites) -> pl.Se
     outweighs how a name sounds, since anyone can choose one.
     """
     is_help = pl.Series([bool(name and name in help_sites) for name in names.to_list()], dtype=pl.Boolean)
-    role = (
-        pl.when(is_help & kinds.ne_missing("threat"))
-        .then(HELP)
-        .when(help_sites.may_be_among(names) & kinds.is_null())
-        .then(MAY_HELP)
-        .otherwise(host_role(pl.first()))
-    )
-    return names.to_frame().select_seq(role=role.cast(pl.Int8)).to_series()
+    facts = {"host": names, "kind": kinds, "is_help": is_help, "may_help": help_sites.may_be_among(names)}
+    return pl.DataFrame([column.alias(name) for name, column in facts.items()]).select_seq(_ROLE).to_series()

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxywatch.base.frames import Numbers, per_value, runs, stable_order
+from proxywatch.base.frames import Numbers, per_value, run_bounds, runs, stable_order
 from proxywatch.base.times import MINUTE, SECOND
 from proxywatch.lists.lists import Lists
 from proxywatch.models.model import shared_starter
@@ -50,10 +50,13 @@ def are_familiar(
     sites: pl.Series, listing: pl.DataFrame, roles: pl.Series, lists: Lists, rejected: list[str]
 ) -> pl.Series:
     """Tells which the world, the lists or the admin has a view of. A list whose name tells nothing gives none."""
-    known = facts_of(sites.fill_null("").to_list()) & (ESTABLISHED | PROVIDERS_OWN | PUBLIC_INTEREST | ADVERT)
-    has_kind = per_value(listing["category"], lambda one: bool(lists.kind_of(one)), pl.Boolean).fill_null(False)
-    by_world = pl.Series(known > 0) | ~roles.is_in([OTHER, MAY_HELP])
-    return (by_world | has_kind | listing["allowlisted"] | sites.is_in(rejected)).fill_null(True).alias("familiar")
+    known = facts_of([site or "" for site in sites.to_list()]) & (
+        ESTABLISHED | PROVIDERS_OWN | PUBLIC_INTEREST | ADVERT
+    )
+    has_kind = per_value(listing["category"], lambda one: bool(lists.kind_of(one)), pl.Boolean)
+    role, by_admin = roles.to_numpy(), listing["allowlisted"] | sites.is_in(rejected)
+    by_world = pl.Series((known > 0) | ((role != OTHER) & (role != MAY_HELP)))
+    return (by_world | has_kind.eq_missing(True) | by_admin).ne_missing(False).alias("familiar")
 
 
 def are_handshakes(visits: pl.DataFrame) -> NDArray[np.bool_]:
@@ -88,26 +91,26 @@ def count_machines(sites: Numbers, bits: Numbers, known: Numbers) -> Numbers:
     is_new = np.zeros(len(sites), bool)
     is_new[np.unique(sites.astype(np.int64) << 6 | np.bitwise_count(bits - 1), return_index=True)[1]] = True
     so_far = np.append(0, np.cumsum((is_new & (known & bits == 0))[order]))
-    site = runs(sites[order])
+    firsts, _ = run_bounds(runs(sites[order]))
     counts = np.empty(len(sites), np.int64)
-    counts[order] = so_far[1:] - so_far[site.searchsorted(site)]
+    counts[order] = so_far[1:] - so_far[firsts]
     return np.asarray(counts + np.bitwise_count(known))
+
+
+_OF_A_VISIT = [
+    pl.col("start", "destination", "allowed"),
+    pl.col("own_site_id").alias("site"),
+    pl.col("host").is_null().alias("bare"),
+    (pl.col("downloaded").fill_null(0) >= _BULK).alias("bulky"),
+    (pl.col("outcome") == "failed").alias("odd"),
+]
 
 
 def as_calls(visits: pl.DataFrame, near_browsing: NDArray[np.bool_]) -> Calls:
     outputs, logits = shared_starter().name_logits(visits["host"])
-    looks_generated = pl.Series(logits[:, outputs.index("generated")] > _GENERATED) & visits["host"].is_not_null()
-    columns = visits.select_seq(
-        "start",
-        "destination",
-        "allowed",
-        site="own_site_id",
-        bare=pl.col("host").is_null(),
-        bulky=pl.col("downloaded").fill_null(0) >= _BULK,
-        near_browsing=pl.Series(near_browsing),
-        odd=(pl.col("outcome") == "failed") | looks_generated,
-    )
     calls = np.empty(len(visits), CALL)
-    for column in columns:
+    for column in visits.select_seq(_OF_A_VISIT):
         calls[column.name] = column.to_numpy()
+    calls["near_browsing"] = near_browsing
+    calls["odd"] |= (logits[:, outputs.index("generated")] > _GENERATED) & ~calls["bare"]
     return calls

@@ -1,18 +1,20 @@
 """What a machine has been found doing, in words that an admin can act on."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from proxywatch.alerts.alert import BEHAVIOUR, Alert, alert_id
-from proxywatch.alerts.behaviour.calls import FAMILIAR_MACHINES
+from proxywatch.alerts.behaviour.calls import FAMILIAR_MACHINES, Calls
 from proxywatch.alerts.behaviour.loads import LOADS
 from proxywatch.alerts.behaviour.signs import Sign
 from proxywatch.alerts.behaviour.watch import Summary
 from proxywatch.alerts.hit import Filing
-from proxywatch.base.times import HOUR, SECOND, in_words
+from proxywatch.base.times import SECOND, in_words
 from proxywatch.base.words import counted, in_bytes, some_of
 from proxywatch.names.sites import site_or_address
 
@@ -31,7 +33,7 @@ class Destination(NamedTuple):
 class Finding:
     summary: Summary
     visit: Mapping[str, Any]  # the VISIT at which it was made
-    destinations: Mapping[int, Destination]  # of its calls, by their `destination`
+    look_up: Callable[[int, int], Destination]  # takes the `site` and `destination` of a call
 
     @property
     def row(self) -> int:
@@ -45,9 +47,7 @@ class Finding:
 
     @cached_property
     def main(self) -> Destination:
-        ids = self.summary.calls["destination"][self._strongest.places].tolist()
-        site = self._sites(self._strongest)[0]
-        return next(self.destinations[one] for one in ids if self.destinations[one].site == site)
+        return self._destination(self._strongest, self._sites(self._strongest)[0])
 
     @property
     def filed_as(self) -> Filing:
@@ -71,12 +71,10 @@ class Finding:
                         firsts.setdefault(site, (site, destination, start))
         return list(firsts.values())
 
-    def new_calls(self) -> Counter[tuple[int, str, bool]]:
-        """Counts those that were in no earlier finding, by their hour, their site and whether they got through."""
-        places = sorted({place for sign in self.summary.signs for place in sign.places.tolist()})
-        calls = self.summary.calls[[place for place in places if place >= self.summary.unreported]]
-        each = calls[["start", "destination", "allowed"]].tolist()
-        return Counter((start // HOUR * HOUR, self.destinations[one].site, allowed) for start, one, allowed in each)
+    def new_calls(self) -> Calls:
+        """Those that were in no earlier finding."""
+        places = np.unique(np.concatenate([sign.places for sign in self.summary.signs]))
+        return self.summary.calls[places[places >= self.summary.unreported]]
 
     def as_alert(self) -> Alert:
         visit, main = self.visit, self.main
@@ -102,18 +100,21 @@ class Finding:
     def _strongest(self) -> Sign:
         return max(self.summary.signs, key=lambda sign: sign.strength)
 
-    def _sites(self, sign: Sign) -> list[str]:
+    def _sites(self, sign: Sign) -> list[int]:
         """The most called first."""
-        ids = self.summary.calls["destination"][sign.places].tolist()
-        counts = Counter(self.destinations[one].site for one in ids).most_common()
+        counts = Counter(self.summary.calls["site"][sign.places].tolist()).most_common()
         # A stray visit may fall on the beat of one site.
-        is_one = sign.name == "beat" and counts[0][1] >= 0.9 * len(ids)
+        is_one = sign.name == "beat" and counts[0][1] >= 0.9 * len(sign.places)
         return [site for site, _ in counts[: 1 if is_one else None]]
 
+    def _destination(self, sign: Sign, site: int) -> Destination:
+        """The first that was called on this site."""
+        calls = self.summary.calls[sign.places]
+        return self.look_up(site, int(calls["destination"][(calls["site"] == site).argmax()]))
+
     def _clauses(self, sign: Sign) -> Iterator[str]:
-        calls, sites = self.summary.calls[sign.places], self._sites(sign)
-        named = set(sites)
-        calls = calls[[self.destinations[one].site in named for one in calls["destination"].tolist()]]
+        calls, ids = self.summary.calls[sign.places], self._sites(sign)
+        calls, sites = calls[np.isin(calls["site"], ids)], [self._destination(sign, site).site for site in ids]
         span = in_words(int(calls["start"].max() - calls["start"].min()) / SECOND)
         where = some_of(sites, _NAMED)
         if sign.name == "beat":

@@ -24,7 +24,7 @@ from proxywatch.alerts.behaviour.calls import (
 )
 from proxywatch.alerts.behaviour.loads import LOADS, NO_TALLY, Tally, find_loads
 from proxywatch.alerts.behaviour.signs import EXAMINED_EVERY, KEPT_CALLS, Sign, examine, screen
-from proxywatch.base.frames import Numbers, per_value, rows_at, stable_order
+from proxywatch.base.frames import Numbers, factorized, per_value, rows_at, stable_order
 from proxywatch.base.times import HOUR, SECOND
 from proxywatch.models.detectors.machines import SIGNS, MachineDetectors
 from proxywatch.visits.site_stats import CLIENT_BITS
@@ -105,11 +105,9 @@ class Watch:
         if not len(calling) + len(loading):
             return
 
-        addresses = visits["machine"].gather(np.append(calling, loading))
-        names = addresses.unique(maintain_order=True)
-        owners = addresses.cast(pl.Enum(names)).to_physical().to_numpy()
-        stored = self._memory.read_machines(names.to_list())
-        machines = [stored.get(address) or Machine(address) for address in names.to_list()]
+        addresses, places = factorized(visits["machine"][np.append(calling, loading)])
+        owners, stored = places.to_numpy(), self._memory.read_machines(addresses.to_list())
+        machines = [stored.get(address) or Machine(address) for address in addresses.to_list()]
 
         loads = zip(loading.tolist(), owners[len(calling) :].tolist(), amounts, strict=True)
         calling, owners = _first_of_each_moment(visits, calling, owners[: len(calling)], machines)
@@ -143,7 +141,7 @@ class Watch:
         counts = np.bitwise_count(self._callers[sites] & ~LINKED_TO).astype(np.int64)
         if len(rows := np.flatnonzero(counts < FAMILIAR_MACHINES)):
             sites, known = sites[rows], self._callers[sites[rows]]
-            bits = per_value(visits["machine"].gather(wanted[rows]), _bit_of, pl.Int64).to_numpy()
+            bits = per_value(visits["machine"][wanted[rows]], _bit_of, pl.Int64).to_numpy()
             counts[rows] = count_machines(sites, bits, known & ~LINKED_TO)
             is_news = (known & bits == 0) & (counts[rows] <= FAMILIAR_MACHINES)
             np.bitwise_or.at(self._callers, sites[is_news], bits[is_news])

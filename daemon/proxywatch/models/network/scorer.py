@@ -49,7 +49,7 @@ class Reader:
         """Returns the logits, or NaN for what it can't read. A host comes again with each of its addresses."""
 
         def learn(firsts: pl.Series) -> pl.DataFrame:
-            new = texts.gather(firsts).to_list()
+            new = texts[firsts].to_list()
             rows, logits = self.can_read(new), np.full((len(self.categories), len(new)), np.nan, np.float32)
             logits[:, rows] = self.logits([new[row] for row in rows]).T
             return pl.DataFrame(dict(zip(self.categories, logits, strict=True)))
@@ -119,5 +119,5 @@ class DestinationScorer:
             if calibration and (rows := kinds == kind).any():
                 scores[rows] = calibration.percentiles(raw[rows])
         labels = pl.Series("category", [*self.readers.categories, None], pl.String)
-        chosen = labels.gather(np.where(np.isnan(scores), len(labels) - 1, categories))
+        chosen = labels[np.where(np.isnan(scores), len(labels) - 1, categories)]
         return declared(pl.DataFrame([pl.Series("bpn", scores, nan_to_null=True), chosen]), SCORES)
