@@ -1,22 +1,23 @@
-# Only `sources` is required. A key that is commented out shows its default, or an example where it says so.
+# Only `sources` is required. A commented-out key shows its default, unless it is marked as an example.
 # Relative paths start at this file's folder. Durations have a unit: 90s, 15m, 2h, 30d, 1w.
 # Saving this file is enough to apply it. `proxywatch check` validates it and tries it on your logs.
+# docs/config.md in the repository describes every key.
 
 sources:
-  # A glob. Let it match rotated and compressed logs too: no line is read twice, and training learns from them all.
+  # The log files, as a glob. Let it match rotated and compressed logs too. No line is read twice.
   # For ISA or TMG, mount the log folder and write something like /srv/isa/ISALOG_*_WEB_*.w3c.
   - path: /var/log/squid/access.log*
 
-    # What alerts call this source. Default: its path
+    # The name of this proxy in alerts. Default: its path
     #name: north  # example
 
-    # Only where another proxy has other clients with the same addresses: give each a network of its own.
+    # If two proxies use the same addresses for different machines, give each a different network.
     #network: north  # example
 
-    # auto, w3c, isa-native, squid, common or combined. Anything but auto refuses the other formats.
+    # auto, w3c, isa-native, squid, common or combined. Any value but auto rejects lines in other formats.
     #format: auto
 
-    # For formats that write local time, such as ISA's native one.
+    # The zone of a log that is written in local time, such as ISA's native format.
     #timezone: UTC
 
     # The names on a W3C #Fields line, for a log that lacks one.
@@ -25,37 +26,37 @@ sources:
     # A custom Squid format, as in squid.conf.
     #logformat: '%ts.%03tu %6tr %>a %Ss/%03>Hs %<st %rm %ru %un %Sh/%<a %mt %>st'  # example
 
-    # Public addresses and ranges of your proxies, which are never a destination.
+    # Public addresses and ranges of your proxies, so that they aren't taken for sites.
     #proxy_addresses: [203.0.113.2]  # example
 
-    # If a filter blocks by redirecting: Squid's result codes for that, and the servers of the block page.
+    # Only if your filter's refusals go unrecognised: Squid's result codes for them, or the block page's server.
     #denied_results: [TCP_REDIRECT]  # example
     #block_pages: [blocked.school.example]  # example
 
 # What has been read and learnt, and your decisions. A change needs a restart. Default: state
 state_dir: /var/lib/proxywatch
 
-# One JSON object a line. Default: alerts.jsonl
+# Where alerts are written, as one JSON object on each line. Default: alerts.jsonl
 alert_log: /var/log/proxywatch/alerts.jsonl
 
-# Where training writes the model. The starter model serves until then. Default: model.npz in state_dir
+# Where training writes the model. The built-in one is used until then. Default: model.npz in state_dir
 #model: /var/lib/proxywatch/model.npz
 
-# Files, globs, and folders or archives in UT1's layout. A list's category is its name or its folder. Default: none
+# Files, globs, and folders or archives in UT1's layout. The file or folder name is the category. Default: none
 blocklists:
   - blocklists/*.txt
   #- {path: lists/tif.txt, category: malware}  # example
 
-# The kind of a category whose name doesn't tell: threat, safeguarding, policy or adverts. `check` shows each list's.
+# Sets a category's kind: threat, safeguarding, policy or adverts. `proxywatch check` shows the kinds in use.
 #categories: {dating: safeguarding, tracking2: adverts}  # example
 
 # Clients who may use some categories. Everything else still alerts for them.
 #groups: {staff: {members: [10.0.9.0/24, 'CAMPUS\imani'], may_use: [games, social]}}  # example
 
-# Like blocklists, and they always win. Default: none
+# Lists of sites that never alert and are never proposed. They win over blocklists. Default: none
 #allowlists: [allow.txt]  # example
 
-# Help and health sites, besides the built-in ones. A visit to one is shown against nobody's name. Default: none
+# Help and health sites, besides the built-in ones. Visits to them are never shown with a name. Default: none
 #help_sites: [counsellor.school.example]  # example
 
 # Files that are rewritten with the approved additions whenever those change. Default: none
@@ -65,7 +66,7 @@ blocklists:
 # Addresses, ranges and users whose requests are left out altogether, such as servers. For staff, use `groups`.
 #ignore_clients: [10.0.0.0/24, 'CAMPUS\backup']  # example
 
-# The zone of the times that people read. JSON stays in UTC. Default: UTC
+# The zone in which times are shown. JSON stays in UTC. Default: UTC
 #timezone: Europe/London  # example
 
 # Where `proxywatch serve` sends urgent alerts and the daily digest, as Apprise URLs. Default: nowhere
@@ -73,19 +74,19 @@ blocklists:
 #notify: [{url: 'syslog://', name: syslog, send: [urgent, digest], digest_at: '07:00', name_people: false}]  # example
 
 web:
-  # Where `proxywatch serve` serves the console; or off. A change under `web` needs a restart.
+  # The console's address, or off. A change under `web` needs a restart.
   #listen: 127.0.0.1:9478
 
   # The console's address through a reverse proxy, which adds TLS. Messages link to it.
   #url: https://proxywatch.school.example  # example
 
 thresholds:
-  # Scores are percentiles of ordinary new destinations: 0.999 is about one false alert in 1,000 of them.
-  # `proxywatch check` says what that comes to in a day. bpn judges names and addresses, and detectors requests.
+  # The lowest scores at which the models alert. bpn judges names and addresses, and detectors judges requests.
+  # About one in 1,000 ordinary new destinations reaches 0.999. `proxywatch check` gives a high estimate for a day.
   #bpn: 0.999
   #detectors: 0.999
 
-  # The least confidence, from 0 to 1, at which a proposal is shown.
+  # The lowest confidence, from 0 to 1, at which a proposal is shown.
   #proposal: 0.6
 
 # How much of a client's browsing around a detection is searched for similar sites. Each is at most 2h.
@@ -107,5 +108,5 @@ training:
   #delay: 10m
 
 metrics:
-  # Where /metrics and /health are served, with no authentication; or off. A change needs a restart.
+  # The address for /metrics and /health, which have no authentication, or off. A change needs a restart.
   #listen: 127.0.0.1:9477
