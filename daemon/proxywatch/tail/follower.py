@@ -30,8 +30,8 @@ RENAMED_PATIENCE = 86_400.0
 HALF_LINE_PATIENCE = 60.0
 _COMPRESSOR_PATIENCE = 0.5
 _RESTING_POLL = 1.0
-# Each may find that the log has rotated again. After the last, a new log could be read ahead of the one before it.
-_MOST_RESCANS = 12
+# A rotation takes up to three. There must be a limit, as a copy that is being made differs at every pass.
+_MOST_PASSES = 8
 _SCAN_SHARE = 1 / 700  # of the time, however many files match
 
 
@@ -67,16 +67,12 @@ class Follower:
 
     def poll(self, wanted: int) -> PollResult:
         now, poll = self._clock(), PollResult()
-        if now >= self._scanning.due:
+        if self._is_new:
+            # Reading waits for the next poll, so that the history is on disk before the daemon says it is ready.
             self._scan(now, poll)
-        if not poll.again:
-            # A new log may have come of a rotation since the scan. The file that holds the lines before it goes first.
-            for _ in range(_MOST_RESCANS):
-                if not self._identify_new(now, poll):
-                    break
-                self._scan(now, poll)
-            self._read_each(self._active, wanted, now, poll)
-            self._read_each(self._adopt_copies(now, poll), wanted, now, poll)
+            self._is_new, poll.history, poll.again = False, self._reader.history.stored(), True
+        else:
+            self._read_all(wanted, now, poll)
             self._let_go(now, poll)
         poll.problems = [*self._scan_problems, *(file.problem for file in self._active if file.problem)]
         return poll
@@ -92,6 +88,20 @@ class Follower:
     def close(self) -> None:
         for file in self._active:
             file.close()
+
+    def _read_all(self, wanted: int, now: float, poll: PollResult) -> None:
+        """Goes over the files until they are as the last scan found them.
+
+        Lines are merged by time once the poll is over, so a log that is left for the next poll would be overtaken.
+        """
+        for _ in range(_MOST_PASSES):
+            if now >= self._scanning.due:
+                self._scan(now, poll)
+            self._identify_new(now, poll)
+            self._read_each(self._active, wanted, now, poll)
+            self._read_each(self._adopt_copies(now, poll), wanted, now, poll)
+            if now <= self._scanning.due:
+                return
 
     def _scan(self, now: float, poll: PollResult) -> None:
         started = time.thread_time()
@@ -114,17 +124,15 @@ class Follower:
         self._scanning.spend(now, time.thread_time() - started)
 
         history, root = self._reader.history, None if found.forbidden else fixed_folder(self._pattern)
-        if history.look(root, new, self._followed) or self._is_new:
-            # Reading waits for the next poll, so that this is on disk before the daemon says it is ready.
-            self._is_new, poll.history, poll.again = False, history.stored(), True
+        if history.look(root, new, self._followed):
+            poll.history = history.stored()
 
     def _track(self, path: str, status: os.stat_result, now: float) -> LogFile:
         age = max(0.0, time.time() - status.st_mtime)
         file = self._files[inode_of(status)] = LogFile(path, status, now - age, unread=status.st_size)
         return file
 
-    def _identify_new(self, now: float, poll: PollResult) -> bool:
-        """Returns whether the files have turned out to differ from what the last scan left."""
+    def _identify_new(self, now: float, poll: PollResult) -> None:
         unknown = [file for file in self._active if file.log is None]
         others = list(self._files.values()) if unknown else []
         for file in unknown:
@@ -132,7 +140,8 @@ class Follower:
                 if self._is_due(file, now):
                     self._reader.identify(file, others, now, poll)
                     file.problem = None
-        return self._scanning.due < now or any(file.log for file in unknown)
+        if any(file.log for file in unknown):
+            self.scan_soon()  # it may have come of a rotation since the scan, which left earlier lines in another file
 
     def _read_each(self, files: list[LogFile], wanted: int, now: float, poll: PollResult) -> None:
         for file in files:
