@@ -1,7 +1,7 @@
 """What the engine takes in one transaction: the lines of several logs in the order of their times."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -84,6 +84,12 @@ class Merger:
 
     def add(self, chunk: Chunk) -> None:
         self._waiting.append((chunk, _turns(chunk)))
+
+    def expect_more(self, logs: set[str]) -> None:
+        """Notes that these logs go on after their waiting chunks, so that later lines of others wait for the rest."""
+        for place, (chunk, turns) in enumerate(self._waiting):
+            if chunk.after.id in logs:
+                self._waiting[place] = replace(chunk, more=True), turns
 
     def waiting_bytes(self) -> int:
         return sum(chunk.length for chunk, _ in self._waiting)

@@ -32,6 +32,7 @@ class LogFile:
     log: str | None = None  # its bookmark's id
     is_copy: bool = False  # of lines that have been read, with nothing to add so far
     pending: bool = True  # it may hold lines that are unread
+    changed: bool = True  # since it was last read
     unread: int = 0
     problem: str | None = None
     half_line: int = 0  # bytes after the last line break
@@ -46,7 +47,7 @@ class LogFile:
     def observe(self, status: os.stat_result, now: float) -> None:
         old, self.status = self.status, status
         if (old.st_size, old.st_mtime_ns, old.st_ctime_ns) != (status.st_size, status.st_mtime_ns, status.st_ctime_ns):
-            self.changed_at, self.pending, self.is_copy = now, True, False
+            self.changed_at, self.changed, self.pending, self.is_copy = now, True, True, False
 
     def open(self) -> FileContent:
         if not self.content:
@@ -66,7 +67,7 @@ class LogFile:
     def start_over(self) -> None:
         """Forgets which log this is, as its bytes have changed."""
         self.log, self.final, self._hole_seen, self.half_line = None, 0, None, 0
-        self.pending = True
+        self.pending = self.changed = True
 
     def wait_at_hole(self, now: float) -> bool:
         """Returns whether more of the file has now been waited on long enough to call its holes lasting."""

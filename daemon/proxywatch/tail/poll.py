@@ -26,6 +26,7 @@ class Loss:
 @dataclass
 class PollResult:
     chunks: list[Chunk] = field(default_factory=list)
+    grown: set[str] = field(default_factory=set)  # logs that may go on past the chunk that is waiting to be taken
     bookmarks: list[Bookmark] = field(default_factory=list)  # changed without a line being read
     losses: list[Loss] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)

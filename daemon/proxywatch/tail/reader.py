@@ -29,8 +29,13 @@ class LogReader:
 
     def read(self, file: LogFile, wanted: int, now: float, poll: PollResult) -> None:
         """Adds an identified file's next chunk to the poll. Raises ReplacedError if it changed under us."""
-        if file.is_copy or not (bookmark := self.bookmarks.borrow(file.log or "")):
+        if file.is_copy or not file.log:
             return
+        if not (bookmark := self.bookmarks.borrow(file.log)):
+            if file.changed:
+                poll.grown.add(file.log)
+            return
+        file.changed = False
         try:
             chunk = self._next_chunk(file, bookmark, wanted, now, poll)
         except BaseException:
