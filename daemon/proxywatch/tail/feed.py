@@ -59,6 +59,7 @@ class Feed:
                 if chunk.offset == 0:
                     unmoved.append(chunk.before)  # it says how much is history, and its turn may be far off
 
+        self._merger.expect_more({log for poll in polls.values() for log in poll.grown})
         whole, heads = self._merger.take()
         for chunk in whole:
             self._bookmarks.put_back(chunk.after)
