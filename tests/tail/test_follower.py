@@ -127,6 +127,19 @@ def test_case_04_copytruncate_just_after_a_scan_keeps_the_lines_in_order(log, ta
     assert tail.hosts == write.hosts
 
 
+@pytest.mark.parametrize("unread", [0, 2])
+def test_case_04_copytruncate_and_then_a_rename_between_two_polls_keep_the_order(log, either_glob, write, unread):
+    append(log, write(3))
+    either_glob.read()
+    append(log, write(unread))
+    shutil.copy(log, f"{log}.1")
+    log.write_text(write(3))
+    log.rename(f"{log}.2")
+    append(log, write(3))
+    either_glob.read()
+    assert either_glob.hosts == write.hosts
+
+
 def test_case_05_truncated_and_grown_past_the_old_offset(log, tail, write):
     append(log, HEADER + write(5, tmg))
     tail.read()
@@ -433,6 +446,35 @@ def test_backlog_of_many_files_is_taken_in_log_order_with_few_open(tmp_path, wri
     tail = Tailer(tmp_path / "*")
     while tail.step():
         assert len(open_files(tmp_path)) <= follower.MAX_OPEN_FILES
+    assert tail.hosts == write.hosts
+
+
+def start_on_a_backlog(folder, write, pattern):
+    """Stops part of the way through an old log, with all of the current one read and waiting for its turn."""
+    tail = Tailer(pattern, chunk_bytes=1000, first_start=True)
+    tail.read()
+    append(folder / "access.log.1", write(50))
+    append(folder / "access.log", write(3))
+    while not tail.hosts:
+        tail.step()
+    return tail
+
+
+def test_log_that_grows_and_rotates_while_it_waits_its_turn_is_not_overtaken(tmp_path, log, write):
+    tail = start_on_a_backlog(tmp_path, write, tmp_path / "*")
+    append(log, write(2))
+    log.rename(f"{log}.2")
+    append(log, write(2))
+    tail.read()
+    assert tail.hosts == write.hosts
+
+
+def test_backlog_keeps_its_order_when_a_folder_appears(tmp_path, write):
+    (tmp_path / "monday").mkdir()
+    tail = start_on_a_backlog(tmp_path / "monday", write, tmp_path / "*" / "*")
+    (tmp_path / "tuesday").mkdir()
+    append(tmp_path / "tuesday" / "access.log", write(2))
+    tail.read()
     assert tail.hosts == write.hosts
 
 

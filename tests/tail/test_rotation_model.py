@@ -94,7 +94,7 @@ class Rotation(RuleBasedStateMachine):
     @rule()
     def catch_up(self):
         self.tail.read()
-        assert sorted(self.tail.hosts) == sorted(self.written)
+        assert self.tail.hosts == self.written
 
     @invariant()
     def nothing_is_repeated_or_garbled(self):
