@@ -108,6 +108,22 @@ def test_case_04_copy_in_progress_is_not_a_new_log(log, tail, write):
     assert tail.hosts == write.hosts
 
 
+def test_case_04_copy_that_is_finished_while_it_is_compared_is_not_a_new_log(log, tail, write, monkeypatch):
+    append(log, text := write(40))
+    tail.read()
+    append(f"{log}.1", text[:1000])
+    is_prefix = file.is_prefix
+
+    def rotate_then_compare(shorter, whole):
+        Path(f"{log}.1").write_text(text)
+        os.truncate(log, 0)
+        return is_prefix(shorter, whole)
+
+    monkeypatch.setattr(file, "is_prefix", rotate_then_compare)
+    tail.read()
+    assert tail.hosts == write.hosts
+
+
 @pytest.mark.parametrize("scan", [0, 1])
 def test_case_04_copytruncate_just_after_a_scan_keeps_the_lines_in_order(log, tail, write, monkeypatch, scan):
     append(log, write(3))

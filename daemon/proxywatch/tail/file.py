@@ -2,7 +2,6 @@
 
 import errno
 import os
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -87,14 +86,17 @@ class LogFile:
             if match in (Match.CONTINUES, Match.SAME):
                 return bookmark, match
         for bookmark, match in matches:
-            if match is Match.SHORTER and all(is_prefix(content, whole) for whole in _originals(bookmark, others)):
+            if match is Match.SHORTER and not _differs_from_original(content, bookmark, others):
                 return bookmark, match
         return None
 
 
-def _originals(bookmark: Bookmark, files: list[LogFile]) -> Iterator[FileContent]:
-    """Yields the files that still hold all that was read of a log. They tell a partial copy from a look-alike."""
+def _differs_from_original(shorter: FileContent, bookmark: Bookmark, files: list[LogFile]) -> bool:
+    """Tells a look-alike from a partial copy, by any file that still holds all that was read of the log."""
     for path in {bookmark.path, *(file.path for file in files if file.log == bookmark.id)}:
-        with suppress(OSError, UnusableFileError), closing(open_content(path)) as content:
-            if not isinstance(content, CompressedContent) and bookmark.match(content) is Match.CONTINUES:
-                yield content
+        with suppress(OSError, UnusableFileError), closing(open_content(path)) as whole:
+            differs = not isinstance(whole, CompressedContent) and not is_prefix(shorter, whole)
+            # Checked last, since `copytruncate` may empty the original during the comparison.
+            if differs and bookmark.match(whole) is Match.CONTINUES:
+                return True
+    return False
