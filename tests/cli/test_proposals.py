@@ -172,6 +172,12 @@ def test_review_leaves_what_is_skipped(office):
     assert "3 still pending" in office.ask("proposals", "review", keys="ssq")
 
 
+def test_review_that_decides_nothing_finds_no_fault_with_the_exports(office):
+    office.configure(exports=[{"format": "plain", "path": "approved.txt"}])
+    office.approve("songbox.example")
+    assert "2 still pending" in office.ask("proposals", "review", keys="q")
+
+
 def test_approving_names_the_mirrors_that_are_left_or_takes_them_too(office):
     assert "Mirrors are still pending: mp3-fine.test" in office.ask("proposals", "approve", "mp3fine2.example")
     office.ask("proposals", "undo", "mp3fine2.example")

@@ -17,7 +17,7 @@ from proxywatch.names.addresses import is_address
 from proxywatch.names.coverage import covers, with_parents
 from proxywatch.names.hosts import canonical_host
 from proxywatch.review.export_formats import Blocks, Exported, write_out
-from proxywatch.store.decisions import Decision, read_decisions
+from proxywatch.store.decisions import Decision, decision_history, read_decisions
 
 
 class Allowlist:
@@ -122,7 +122,7 @@ def publish(config: Config, decisions: list[Decision]) -> Published:
     except InputError as error:
         errors = [str(error)] if config.exports else []
     else:
-        errors = [error for _, error in refresh_exports(config.exports, blocks, decisions)]
+        errors = [error for _, error in refresh_exports(config.exports, blocks, decision_history(config.state_dir))]
         notes = [
             note
             for target, note in blocks.notes.items()
