@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from proxywatch.review.messages import Message, Part, defang
+from proxywatch.review.status import read_status
 from proxywatch.service.log import silence_logging
 from proxywatch.service.notifier import Notifier
 from proxywatch.service.targets import _without_url
@@ -93,6 +94,20 @@ def test_people_are_named_only_to_a_target_that_says_so_and_stay_text(school, ho
     assert not PEOPLE.search(hook.texts()[0])
     assert "10.0.0.5 (omar http[:]//evil[.]example (!channel) " in private.texts()[0]
     assert not set("<\x1b\u202e") & set(private.texts()[0])
+
+
+def test_a_refused_edit_is_quoted_only_to_a_target_that_may_be_told_of_people(school, hook):
+    with Webhook() as private:
+        school.configure(notify=[hook.url, {"url": private.url, "name_people": True}])
+        sending, config = Clocked(school), school.config
+        with school.running():
+            school.configure(ignore_clients=["10.0.0.5, 10.0.0.7"])
+            eventually(lambda: read_status(config)["reload_errors"])
+            sending.notifier.attend(config, NOON + 86_400)
+            sending.notifier.wait(30)
+    assert "found '10[.]0[.]0[.]5" in private.texts()[0]
+    assert "An edit was refused" in hook.texts()[0]
+    assert not PEOPLE.search(hook.texts()[0].replace("[.]", "."))
 
 
 def test_a_target_that_is_down_loses_nothing_across_a_restart_and_shows_in_status(school, hook):

@@ -13,6 +13,7 @@ from proxywatch.names.addresses import canonical_address
 from proxywatch.review.alerts import by_site
 from proxywatch.review.digest import TOP_PROPOSALS, Digest
 from proxywatch.review.proposals import Mirrors
+from proxywatch.review.status import problems_in
 
 _ROWS_IN_A_DIGEST, _CLIENTS_IN_A_DIGEST = 6, 3
 _SITES_OF_A_MACHINE = 2
@@ -82,7 +83,7 @@ class Wording:
             for one in digest.categories
         ]
         parts = [
-            Part("Problems", _at_most(map(self._text, digest.problems))),
+            Part("Problems", _at_most(map(self._text, problems_in(digest.status, self.name_people)))),
             Part("Urgent", _at_most(self._by_site(digest.urgent, _CLIENTS_IN_A_DIGEST))),
             Part("Machines to check", _at_most(machines)),
             Part("Alerts on what got through", _at_most(categories)),

@@ -89,8 +89,11 @@ def _targets(config: Config) -> list[dict[str, Any]]:
     return targets
 
 
-def problems_in(status: dict[str, Any]) -> list[str]:
+def problems_in(status: dict[str, Any], name_people: bool = True) -> list[str]:
     """Says in sentences what an admin should see to."""
+    refusals = [error for error in status["reload_errors"] if error not in status["file_errors"]]
+    if refusals and not name_people:
+        refusals = ["`proxywatch status` says why"]  # an error may quote the config, which names people
     problems = [] if status["running"] else ["The daemon is not running, so no new lines are read."]
     silent_for = time.time() - from_rfc3339(status["log_time"]) / SECOND if status["log_time"] else 0
     if status["running"] and silent_for > DAY / SECOND:
@@ -98,7 +101,7 @@ def problems_in(status: dict[str, Any]) -> list[str]:
     return [
         *problems,
         *status["file_errors"],
-        *(f"An edit was refused: {error}" for error in status["reload_errors"] if error not in status["file_errors"]),
+        *(f"An edit was refused: {error}" for error in refusals),
         *(f"An export is out of date: {error}" for error in status["export_errors"]),
         *(f"{source['path']}: {problem}" for source in status["sources"] for problem in source["problems"]),
         *(f"Nothing reaches {target['name']}: {target['error']}" for target in status["notify"] if target["error"]),
