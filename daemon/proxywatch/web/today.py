@@ -4,8 +4,8 @@ from flask import Blueprint
 
 from proxywatch.base.times import DAY
 from proxywatch.review.alerts import by_site
+from proxywatch.review.chart import chart_alerts
 from proxywatch.review.digest import make_digest
-from proxywatch.review.report import chart_alerts
 from proxywatch.store.state import reading
 from proxywatch.web.context import config, span
 from proxywatch.web.people import render_page
