@@ -6,8 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from proxywatch.base.times import DAY, HOUR, in_words, milliseconds, to_the_minute
-from proxywatch.base.words import as_confidence, counted, in_bytes, some_of
+from proxywatch.base.times import DAY, HOUR, milliseconds, to_the_minute
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import covers
 from proxywatch.names.sites import site_or_address
@@ -17,7 +16,7 @@ from proxywatch.review.machines import LEAST_REFUSALS, machines_to_check
 from proxywatch.review.proposals import most_important, pending_proposals
 from proxywatch.review.status import read_status
 from proxywatch.review.story import Subject, tell_stories
-from proxywatch.review.templates import render
+from proxywatch.review.templates import Filters, render
 from proxywatch.store import usage
 from proxywatch.store.decisions import Decision, read_decisions
 from proxywatch.store.state import State, reading
@@ -38,14 +37,9 @@ def write_report(config: Config, period: timedelta, anonymous: bool) -> str:
     with reading(config.state_dir) as state:
         has_read = state and state.note("log_time") is not None
         findings = _findings(state, config, *_span(state, milliseconds(period))) if state and has_read else None
-    filters: dict[str, Callable[..., Any]] = {
-        "bytes": in_bytes,
-        "confidence": as_confidence,
-        "counted": counted,
+    filters: Filters = {
         "minute": lambda time: to_the_minute(time, config.zone),
         "as_on_the_axis": to_the_minute,
-        "some_of": some_of,
-        "span": in_words,
         "who": _pseudonyms() if anonymous else str,
     }
     return render(

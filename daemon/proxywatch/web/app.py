@@ -6,12 +6,11 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, g, render_template, request
 from flask_wtf.csrf import CSRFError, CSRFProtect
-from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from proxywatch.base.errors import InputError, ProxywatchError
-from proxywatch.base.words import printable
 from proxywatch.config.schema import Config
+from proxywatch.review.templates import jinja_options
 from proxywatch.web import alerts, decisions, login, lookup, people, proposals, today
 from proxywatch.web.filters import FILTERS, GLOBALS
 
@@ -37,12 +36,7 @@ def create_app(current_config: Callable[[], Config]) -> Flask:
         SESSION_COOKIE_SECURE=(web.url or "").startswith("https:"),
         WTF_CSRF_TIME_LIMIT=None,  # a form lasts as long as its login
     )
-    app.jinja_options = {
-        "finalize": lambda value: printable(value) if type(value) is str else value,  # markup is a subclass
-        "undefined": StrictUndefined,
-        "trim_blocks": True,
-        "lstrip_blocks": True,
-    }
+    app.jinja_options = jinja_options()
     app.jinja_env.filters.update(FILTERS)
     app.jinja_env.globals.update(GLOBALS)
     hosts = {"localhost", "127.0.0.1", "::1", web.listen and web.listen.host, urlsplit(web.url or "").hostname} - {None}
@@ -90,6 +84,5 @@ def _refusal(error: HTTPException) -> tuple[str, int]:
 def _failure(error: ProxywatchError) -> tuple[str, int]:
     # The message may name the state's files.
     said = str(error) if g.account else "The console can't read its accounts. `proxywatch users list` says why."
-    return render_template("error.html", title="That did not work", said=said), 400 if isinstance(
-        error, InputError
-    ) else 503
+    status = 400 if isinstance(error, InputError) else 503
+    return render_template("error.html", title="That did not work", said=said), status

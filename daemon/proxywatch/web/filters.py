@@ -1,14 +1,13 @@
 """How the templates write numbers and times."""
 
-from collections.abc import Callable
 from datetime import UTC
 from typing import Any
 from urllib.parse import urlencode
 
 from flask import request
 
-from proxywatch.base.times import from_rfc3339, from_seconds, in_words, in_zone
-from proxywatch.base.words import as_confidence, as_score, counted, in_bytes, some_of
+from proxywatch.base.times import from_rfc3339, from_seconds, in_zone
+from proxywatch.review.templates import COMMON_FILTERS, Filters
 from proxywatch.web.context import PERIODS, config
 
 
@@ -33,18 +32,12 @@ def this_page(**changes: Any) -> str:
     return f"{request.path}?{query}".rstrip("?")
 
 
-FILTERS: dict[str, Callable[..., Any]] = {
-    "bytes": in_bytes,
-    "confidence": as_confidence,
-    "counted": counted,
+FILTERS: Filters = {
+    **COMMON_FILTERS,
     "date": _date,
     "from_rfc3339": from_rfc3339,
     "from_seconds": from_seconds,
-    "number": "{:,}".format,
-    "score": as_score,
     "sentence": _sentence,
-    "some_of": some_of,
-    "span": in_words,
     "strftime": lambda time, pattern: in_zone(time, UTC).strftime(pattern),
     "when": _when,
 }
