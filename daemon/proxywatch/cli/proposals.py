@@ -15,6 +15,7 @@ from proxywatch.cli.proposal_views import print_proposal, print_story, print_tab
 from proxywatch.cli.terminal import Column, Styled, Terminal, warn
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import covers
+from proxywatch.review.conflicts import undoable
 from proxywatch.review.proposals import (
     leads,
     most_important,
@@ -24,7 +25,7 @@ from proxywatch.review.proposals import (
     with_mirrors,
 )
 from proxywatch.review.story import Subject, tell_stories
-from proxywatch.store.decisions import decision_history, read_decisions
+from proxywatch.store.decisions import decision_history
 from proxywatch.store.proposals import read_proposals
 from proxywatch.store.state import reading
 
@@ -161,9 +162,9 @@ def undo(targets: Targets, config: ConfigOption = None, why: WhyOption = None) -
     """Take back an approval, a rejection or an `allow`."""
     settings = required_config(config)
     undone = open_decisions(settings, why).undo(read_targets(targets))
-    beneath = {decision.target: decision.verdict for decision in read_decisions(settings.state_dir)}
+    beneath = undoable(settings.state_dir)
     for decision in undone:
-        again = f", and is {beneath[decision.target]} again" if decision.target in beneath else ""
+        again = f", and is {beneath[decision.target].verdict} again" if decision.target in beneath else ""
         print(printable(f"{decision.target} is no longer {decision.verdict}{again}."))
     publish(settings, undone)
 

@@ -15,14 +15,14 @@ def check_unchanged(state_dir: Path, targets: list[str], seen: int) -> None:
             raise InputError(f"{later.who} {did} {later.target} since that page was opened. Nothing was changed.")
 
 
-def uppermost(state_dir: Path) -> list[Decision]:
-    """Returns the decisions that can be taken back now. One under an allowance has to wait for that."""
-    return list({decision.target: decision for decision in read_decisions(state_dir)}.values())
+def undoable(state_dir: Path) -> dict[str, Decision]:
+    """Returns for each target what an undo would take back: its allowance, or else its approval or rejection."""
+    return {decision.target: decision for decision in read_decisions(state_dir)}
 
 
-def still_in_force(state_dir: Path, at: float, target: str | None = None) -> list[str]:
+def still_in_force(state_dir: Path, at: float, target: str | None) -> list[str]:
     """Returns the targets that were decided together at that moment, less those that were decided again since."""
-    targets = [one.target for one in uppermost(state_dir) if one.at == at and target in (None, one.target)]
+    targets = [one.target for one in undoable(state_dir).values() if one.at == at and target in (None, one.target)]
     if not targets:
         raise InputError("that decision has been taken back or replaced already. Nothing was changed.")
     return targets

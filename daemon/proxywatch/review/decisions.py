@@ -14,6 +14,7 @@ from proxywatch.names.addresses import INTERNAL, is_address
 from proxywatch.names.coverage import covers
 from proxywatch.names.sites import site_or_address
 from proxywatch.names.world import reputations
+from proxywatch.review.conflicts import undoable
 from proxywatch.review.exports import Allowlist, check_not_orphaned
 from proxywatch.store.catalog import destinations_of, site_id
 from proxywatch.store.decisions import Decision, Verdict, decision_history, read_decisions, record_decisions
@@ -51,11 +52,11 @@ class Decisions:
 
     def undo(self, targets: list[str]) -> list[Decision]:
         """Returns the decisions that were taken back."""
-        uppermost = {decision.target: decision for decision in read_decisions(self._config.state_dir)}
+        in_force = undoable(self._config.state_dir)
         for target in targets:
-            if target not in uppermost:
-                raise InputError(f"no decision on {target} is in force{_suggestion(target, list(uppermost))}")
-        return [uppermost[undoing.target] for undoing in self._record(targets, "undone")]
+            if target not in in_force:
+                raise InputError(f"no decision on {target} is in force{_suggestion(target, list(in_force))}")
+        return [in_force[undoing.target] for undoing in self._record(targets, "undone")]
 
     def _check_known(self, targets: list[str]) -> None:
         """A slip of the finger would block a stranger's site, and leave the real one open."""
@@ -69,8 +70,7 @@ class Decisions:
     def _record(
         self, targets: list[str], verdict: Verdict, category: str | None = None, until: float | None = None
     ) -> list[Decision]:
-        who, now = self._who, time.time()
-        history = decision_history(self._config.state_dir)
+        history, now = decision_history(self._config.state_dir), time.time()
         for export in self._config.exports:
             check_not_orphaned(export.path, export.format, history)
         # A target that is decided a second time has no proposal any more.
@@ -84,7 +84,7 @@ class Decisions:
                 last = earlier.get(target)
                 known_as, hosts, grounds = (last.category, last.hosts, last.grounds) if last else (None, "", None)
             decisions.append(
-                Decision(target, verdict, category or known_as, who, now, self._why, until, hosts, grounds)
+                Decision(target, verdict, category or known_as, self._who, now, self._why, until, hosts, grounds)
             )
         record_decisions(self._config.state_dir, decisions)
         return decisions

@@ -12,7 +12,7 @@ from flask.typing import ResponseReturnValue
 from proxywatch.base.errors import InputError
 from proxywatch.base.words import some_of
 from proxywatch.lists.syntax import read_target
-from proxywatch.review.conflicts import check_unchanged, still_in_force, uppermost
+from proxywatch.review.conflicts import check_unchanged, still_in_force, undoable
 from proxywatch.review.decisions import Decisions
 from proxywatch.review.exports import publish
 from proxywatch.store.decisions import Decision, count_decisions, decision_history
@@ -75,7 +75,7 @@ def install(app: Flask) -> None:
             together=together[(page - 1) * _ON_A_PAGE : page * _ON_A_PAGE],
             page=page,
             more=len(together) > page * _ON_A_PAGE,
-            in_force={decision.at for decision in uppermost(config().state_dir)},
+            in_force={decision.at for decision in undoable(config().state_dir).values()},
         )
 
 
