@@ -84,11 +84,7 @@ def _whole_window(visits: list[WindowVisit]) -> Window:
     first = visits[0]
     others = [one for one in visits if one.site != one.trigger]
     pages = sorted((one for one in others if one.opened or one.inferred), key=lambda one: abs(one.delay))
-    steps = [(one.delay, _step(one, "other")) for one in pages[: _STEPS_SHOWN - 1]]
-    omitted = len(others) - len(steps)
-    steps.insert(0, (0, Step("0:00", first.trigger, _OPENINGS[first.trigger_type], "trigger")))
-    steps.sort(key=lambda step: step[0])
-    return Window(first.address, first.user, first.window[2], [step for _, step in steps], omitted)
+    return _in_order(first, [(0, _trigger_step(first))], pages[: _STEPS_SHOWN - 1], len(others))
 
 
 def _most_telling_first(visits: list[WindowVisit], subject: Subject) -> list[WindowVisit]:
@@ -119,17 +115,21 @@ def _window(own: WindowVisit, visits: list[WindowVisit]) -> Window:
     pages = [one for one in others.values() if one.opened or one.inferred]
     # What came between the trigger and the site matters most, then what is close to them.
     pages.sort(key=lambda one: abs(one.delay) + abs(one.start - own.start))
-    steps = [(one.delay, _step(one, "other")) for one in pages[: _STEPS_SHOWN - 2]]
-    omitted = len(others) - len(steps)
     if own.trigger == own.site:
-        steps.insert(0, (own.delay, _step(own, "target", _OPENINGS[own.trigger_type])))
+        steps = [(own.delay, _step(own, "target", _OPENINGS[own.trigger_type]))]
     else:
-        steps[:0] = (
-            (0, Step("0:00", own.trigger, _OPENINGS[own.trigger_type], "trigger")),
-            (own.delay, _step(own, "target")),
-        )
-    steps.sort(key=lambda step: step[0])
-    return Window(own.address, own.user, own.window[2], [step for _, step in steps], omitted)
+        steps = [(0, _trigger_step(own)), (own.delay, _step(own, "target"))]
+    return _in_order(own, steps, pages[: _STEPS_SHOWN - 2], len(others))
+
+
+def _in_order(visit: WindowVisit, steps: list[tuple[int, Step]], shown: list[WindowVisit], others: int) -> Window:
+    """`steps` come with their delays. `others` counts the window's other sites, of which `shown` get a step too."""
+    timed = sorted([*steps, *((one.delay, _step(one, "other")) for one in shown)], key=lambda step: step[0])
+    return Window(visit.address, visit.user, visit.window[2], [step for _, step in timed], others - len(shown))
+
+
+def _trigger_step(visit: WindowVisit) -> Step:
+    return Step("0:00", visit.trigger, _OPENINGS[visit.trigger_type], "trigger")
 
 
 def _step(visit: WindowVisit, role: str, remark: str | None = None) -> Step:
