@@ -10,10 +10,10 @@ import typer
 
 from proxywatch.alerts.alert import Alert
 from proxywatch.base.errors import InputError
-from proxywatch.base.times import DAY, SECOND, rfc3339
+from proxywatch.base.times import DAY
 from proxywatch.base.words import counted, name_client, some_of
 from proxywatch.cli.options import ConfigOption, JsonOption, read_span, required_config
-from proxywatch.cli.terminal import Column, Styled, Terminal, warn
+from proxywatch.cli.terminal import Column, Styled, Terminal, to_the_second, warn
 from proxywatch.config.schema import Config
 from proxywatch.lists.kinds import KINDS
 from proxywatch.review.alerts import AlertFilter, AlertGroup, by_category
@@ -108,7 +108,7 @@ class AlertView(NamedTuple):
         for alert in alerts:
             level = "urgent" if alert.urgent else alert.severity
             self.terminal.say(
-                Styled(f"{rfc3339(alert.time // SECOND * SECOND, self.zone)}  ", "dim"),
+                Styled(f"{to_the_second(alert.time, self.zone)}  ", "dim"),
                 Styled(level, _STYLES[level]),
                 " " * (8 - len(level)),
                 Styled(alert.host or alert.ip or "", "bold"),

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from proxywatch.base.errors import ProxywatchError
-from proxywatch.base.times import from_seconds, with_zone
 from proxywatch.cli.options import ConfigOption, read_duration, required_config
-from proxywatch.cli.terminal import warn
+from proxywatch.cli.terminal import wall_clock, warn
 from proxywatch.config.schema import Config
 from proxywatch.store.decisions import Decision
 
@@ -48,10 +47,6 @@ def in_a_sentence(decision: Decision, zone: tzinfo) -> str:
 
 def until(decision: Decision, zone: tzinfo) -> str:
     return f" until {wall_clock(decision.until, zone)}" if decision.until else ""
-
-
-def wall_clock(seconds: float, zone: tzinfo) -> str:
-    return with_zone(from_seconds(seconds), zone)
 
 
 def allow(

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 
@@ -10,23 +10,22 @@ from proxywatch.base.errors import InputError
 from proxywatch.base.words import counted, printable, some_of
 from proxywatch.cli.options import ConfigOption, required_config
 from proxywatch.cli.terminal import is_stdout, warn
-from proxywatch.config.schema import Export
-from proxywatch.review.export_formats import write_out
+from proxywatch.review.export_formats import FORMATS, write_out
 from proxywatch.review.exports import check_not_orphaned, current_blocks, export_to
 from proxywatch.store.decisions import read_history
 
-_NAMES = get_args(Export.model_fields["format"].annotation)
-
 
 def export(
-    format: Annotated[str, typer.Option("--format", metavar="|".join(_NAMES), help="plain is one bare target a line.")],
+    format: Annotated[
+        str, typer.Option("--format", metavar="|".join(FORMATS), help="plain is one bare target a line.")
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Replace this file. Default: stdout.", readable=False)
     ] = None,
     config: ConfigOption = None,
 ) -> None:
-    if format not in _NAMES:
-        raise InputError(f"--format: expected one of {', '.join(_NAMES)}, found {format!r}")
+    if format not in FORMATS:
+        raise InputError(f"--format: expected one of {', '.join(FORMATS)}, found {format!r}")
     settings = required_config(config)
     blocks, history = current_blocks(settings), read_history(settings.state_dir)
     if history.problem:

@@ -8,11 +8,11 @@ import typer
 
 from proxywatch.base.errors import InputError
 from proxywatch.base.words import counted, printable, some_of
-from proxywatch.cli.decisions import WhyOption, in_a_sentence, open_decisions, publish, read_targets, until, wall_clock
+from proxywatch.cli.decisions import WhyOption, in_a_sentence, open_decisions, publish, read_targets, until
 from proxywatch.cli.interactive import review
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
 from proxywatch.cli.proposal_views import print_proposal, print_story, print_table
-from proxywatch.cli.terminal import Column, Styled, Terminal, warn
+from proxywatch.cli.terminal import Column, Styled, Terminal, wall_clock, warn
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import covers
 from proxywatch.review.conflicts import undoable

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from typing import Any
 
-from proxywatch.base.times import SECOND, from_rfc3339, in_words, rfc3339
+from proxywatch.base.times import from_rfc3339, in_words
 from proxywatch.base.words import counted, in_bytes, printable
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
+from proxywatch.cli.terminal import to_the_second
 from proxywatch.review.status import read_status
 
 _FILES_SHOWN = 5
@@ -21,7 +22,7 @@ def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
 
 def _describe(facts: dict[str, Any], zone: tzinfo) -> Iterator[str]:
     def when(text: str) -> str:
-        return rfc3339(from_rfc3339(text) // SECOND * SECOND, zone)
+        return to_the_second(from_rfc3339(text), zone)
 
     yield f"Daemon      {'running' if facts['running'] else 'not running'}"
     errors = dict.fromkeys(facts["file_errors"] + facts["reload_errors"] + facts["export_errors"])

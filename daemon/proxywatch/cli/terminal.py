@@ -3,10 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from proxywatch.base.times import SECOND, from_seconds, rfc3339, with_zone
 from proxywatch.base.words import printable
 
 if TYPE_CHECKING:
@@ -73,6 +75,14 @@ class Terminal:
     def facts(self, rows: Iterable[tuple[str, Cell | None]]) -> None:
         """Prints labels with their values, leaving out those that have none."""
         self.table([Column(), Column(wraps=True)], [(Styled(name, "dim"), fact) for name, fact in rows if fact], 2)
+
+
+def wall_clock(seconds: float, zone: tzinfo) -> str:
+    return with_zone(from_seconds(seconds), zone)
+
+
+def to_the_second(time: int, zone: tzinfo) -> str:
+    return rfc3339(time // SECOND * SECOND, zone)
 
 
 def is_stdout(path: Path) -> bool:

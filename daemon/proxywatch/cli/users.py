@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from proxywatch.base.times import from_seconds, rfc3339, with_zone
+from proxywatch.base.times import from_seconds, rfc3339
 from proxywatch.base.words import name_client, some_of
 from proxywatch.cli.options import ConfigOption, JsonOption, required_config
-from proxywatch.cli.terminal import Column, Terminal
+from proxywatch.cli.terminal import Column, Terminal, wall_clock
 from proxywatch.review import accounts
 from proxywatch.store.accounts import read_accounts
 from proxywatch.store.looks import read_looks
@@ -54,7 +54,7 @@ def list_accounts(config: ConfigOption = None, as_json: JsonOption = False) -> N
     elif found:
         Terminal().table(
             [Column("Name"), Column("Role"), Column("Added")],
-            [(one.name, one.role, with_zone(from_seconds(one.added), settings.zone)) for one in found],
+            [(one.name, one.role, wall_clock(one.added, settings.zone)) for one in found],
         )
     else:
         print("There are no accounts, so nobody can log in. `proxywatch users add NAME --admin` makes one.")
@@ -96,7 +96,7 @@ def looks(config: ConfigOption = None, as_json: JsonOption = False) -> None:
             [Column("When"), Column("Account"), Column("Page"), Column("Shown", wraps=True)],
             [
                 (
-                    with_zone(from_seconds(look.at), settings.zone),
+                    wall_clock(look.at, settings.zone),
                     look.account,
                     look.page,
                     some_of([_name(*one) for one in look.people], _PEOPLE_SHOWN),

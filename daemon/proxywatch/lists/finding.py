@@ -63,7 +63,7 @@ class ListFile:
         return None
 
 
-def find_lists(entry: Blocklist, allows: bool = False) -> list[ListFile]:
+def find_lists(entry: Blocklist, allows: bool) -> list[ListFile]:
     """A glob may match nothing, but its folder must exist."""
     pattern = entry.path
     if not is_glob(pattern):

@@ -67,7 +67,7 @@ class ClientFacts:
         }
 
 
-def client_facts(state: State | None, person: Person, span: int, most_windows: int | None = None) -> ClientFacts:
+def client_facts(state: State | None, person: Person, span: int, most_windows: int | None) -> ClientFacts:
     if not state or not (period := period_of(state, span)):
         return ClientFacts(person.name)
     clients = clients_of(state, person)

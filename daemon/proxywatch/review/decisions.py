@@ -25,7 +25,7 @@ from proxywatch.store.state import reading
 class Decisions:
     """Targets are canonical. Every decision made here gets `why` and `who`, by default whoever runs this."""
 
-    def __init__(self, config: Config, why: str | None = None, who: str | None = None) -> None:
+    def __init__(self, config: Config, why: str | None, who: str | None = None) -> None:
         self._who = who or _who()
         self._config = config
         self._why = why and printable(why)

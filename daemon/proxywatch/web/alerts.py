@@ -36,7 +36,7 @@ def alerts() -> str:
         groups=by_category(reversed(found[:_MOST_ALERTS])),
         count=min(len(found), _MOST_ALERTS),
         is_cut=len(found) > _MOST_ALERTS,
-        is_filtered=wanted != AlertFilter([], [], [], [], []),
+        is_filtered=wanted != AlertFilter(),
         is_allowed=lambda name: not allowed.isdisjoint(with_parents(name)),
         kinds=KINDS,
         sources=sorted({source.name for source in config().sources}),
@@ -45,11 +45,11 @@ def alerts() -> str:
 
 def _filter() -> AlertFilter:
     categories, kinds, sources, who = (
-        list(filter(None, [request.args.get(name, "").strip()])) for name in ("category", "kind", "source", "who")
+        tuple(filter(None, [request.args.get(name, "").strip()])) for name in ("category", "kind", "source", "who")
     )
     if who:
         require_admin()  # what a filter leaves would tell a reviewer where that person went
-    clients, users = (who, []) if who and canonical_range(who[0]) else ([], who)
+    clients, users = (who, ()) if who and canonical_range(who[0]) else ((), who)
     return AlertFilter(
         categories, kinds, sources, clients, users, bool(request.args.get("urgent")), request.args.get("group")
     )

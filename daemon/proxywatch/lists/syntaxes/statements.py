@@ -9,7 +9,6 @@ import polars as pl
 from publicsuffixlist import PSLFILE, encode_idn
 
 from proxywatch.base.frames import with_numbers
-from proxywatch.lists.rules import BLOCK
 
 STATEMENTS = pl.Schema(
     {
@@ -44,8 +43,8 @@ Reader = Callable[[Text], Iterator[pl.DataFrame]]
 
 def statements(
     lines: pl.DataFrame,
-    value: pl.Expr | None = None,
-    rule: pl.Expr | int = BLOCK,
+    value: pl.Expr,
+    rule: pl.Expr | int,
     answer: pl.Expr | None = None,
     skipped: pl.Expr | None = None,
 ) -> pl.DataFrame:
