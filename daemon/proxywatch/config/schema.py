@@ -1,9 +1,10 @@
 """The keys of the config file, with their defaults."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -115,6 +116,11 @@ class Config(Serving):
     @property
     def model_path(self) -> Path:
         return self.model or self.state_dir / "model.npz"
+
+    def keeping(self, running: Self, keys: Sequence[str]) -> tuple[Self, list[str]]:
+        """For keys that take effect only at a start. Returns this with their running values, and those that differ."""
+        kept = {key: getattr(running, key) for key in keys}
+        return self.model_copy(update=kept), [key for key in keys if getattr(self, key) != kept[key]]
 
     def source_of(self, log: Path) -> Source:
         """Returns the source that a file belongs to. An old copy goes to one in its folder, or else to the first."""

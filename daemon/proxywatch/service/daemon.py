@@ -74,7 +74,7 @@ class Daemon:
         self._input_log = InputLog()
         self._exports = Exports()
         self._metrics = Metrics(lambda: engine.criteria.config)
-        self._health = Health(engine, self._metrics)
+        self._health = Health(engine, self._metrics, self._exports)
         self._training = SelfTraining(config_file, engine, self._metrics)
         self._ranking, self._ranking_took = TimeBudget(_RANKING_SHARE, _RANKING_SAVED_UP), 0.0
         self._ranking.spend(time.monotonic(), 0)
@@ -93,7 +93,6 @@ class Daemon:
                 stack.enter_context(serving(config.metrics.listen, self._metrics.registry, self._health.health_error))
             log_criteria(self._engine.criteria)
             self._exports.refresh(self._engine.criteria)
-            self._health.export_errors = self._exports.errors
             log.info(
                 "started", sources=[str(source.path) for source in config.sources], alert_log=str(config.alert_log)
             )
@@ -139,7 +138,7 @@ class Daemon:
         if self._lock.lend_if_asked(while_waiting=lambda: notify("WATCHDOG=1", "STATUS=Paused for `forget`")):
             log.info("paused while a client was forgotten")
             self._engine.drop_memory()
-            self._ranking.due = min(self._ranking.due, time.monotonic())
+            self._rank_soon()
         if self._signals.take_hangup():
             self._reloader.reload_all()
         while reloaded := self._reloader.result():
@@ -147,7 +146,6 @@ class Daemon:
         if not self._catching_up:  # in a backlog the log is not silent, however old its lines are
             self._persist(self._expiry.attend)
         self._exports.retry(self._engine.criteria)
-        self._health.export_errors = self._exports.errors
         # What was saved up is for the end of a backlog, and not for each batch of it.
         due = self._ranking.due + _RANKING_SAVED_UP * self._catching_up
         if self._engine.proposals_are_stale and time.monotonic() >= due:
@@ -160,12 +158,15 @@ class Daemon:
         self._input_log.problems(chain(*self._sources.problems().values()))
         self._persist(lambda: self._health.beat(self._sources))
 
+    def _rank_soon(self) -> None:
+        self._ranking.due = min(self._ranking.due, time.monotonic())
+
     def _apply(self, reloaded: Reloaded) -> None:
         sources_changed = reloaded.criteria.config.sources != self._engine.criteria.config.sources
         if reloaded.parts:
             self._engine.use(reloaded.criteria)
             self._exports.refresh(reloaded.criteria)
-            self._ranking.due = min(self._ranking.due, time.monotonic())
+            self._rank_soon()
         if sources_changed:
             self._sources.stop()
             self._follow_sources()

@@ -7,6 +7,7 @@ from proxywatch.base.times import SECOND
 from proxywatch.base.words import counted, in_bytes
 from proxywatch.engine.engine import Engine
 from proxywatch.review.proposals import pending_proposals
+from proxywatch.service.exports import Exports
 from proxywatch.service.metrics import Metrics
 from proxywatch.service.sources import Sources
 from proxywatch.service.systemd import notify
@@ -17,12 +18,12 @@ _CALLED_BEHIND = 1_000_000
 
 
 class Health:
-    def __init__(self, engine: Engine, metrics: Metrics) -> None:
+    def __init__(self, engine: Engine, metrics: Metrics, exports: Exports) -> None:
         self.stalled: str | None = None
         self.reload_errors: list[str] = []
-        self.export_errors: list[str] = []
         self._engine = engine
         self._metrics = metrics
+        self._exports = exports
         self._beaten = time.monotonic() - _BEAT
         self._saved: object = None
         self._log_time = 0.0
@@ -57,7 +58,7 @@ class Health:
         metrics.lag_bytes.set(lag)
         metrics.lag_seconds.set(max(0.0, time.time() - self._log_time) if lag and self._log_time else 0)
         metrics.reload_ok.set(not self.reload_errors)
-        metrics.export_ok.set(not self.export_errors)
+        metrics.export_ok.set(not self._exports.errors)
         if time.monotonic() - self._beaten < _BEAT:
             return
         self._beaten = time.monotonic()
@@ -86,7 +87,7 @@ class Health:
     def _status_line(self, sources: Sources) -> str:
         progress = f"Catching up, {in_bytes(lag)} behind" if (lag := sources.lag()) > _CALLED_BEHIND else "Following"
         failed_reloads = (f"reload failed: {error}" for error in self.reload_errors)
-        troubles = [*failed_reloads, *chain(*sources.problems().values()), *self.export_errors]
+        troubles = [*failed_reloads, *chain(*sources.problems().values()), *self._exports.errors]
         return "; ".join([progress, f"{counted(self._pending, 'proposal')} pending", *troubles[:1]])
 
     def save(self, sources: Sources) -> None:
@@ -94,7 +95,7 @@ class Health:
             "problems": sources.problems(),
             "copies": sources.fully_read(),
             "reload_errors": self.reload_errors,
-            "export_errors": self.export_errors,
+            "export_errors": self._exports.errors,
         }
         if report != self._saved:
             with self._engine.state.transaction():

@@ -130,6 +130,5 @@ class Reloader:
         config = load_config(self._config_file)
         if config.alert_log != criteria.config.alert_log:
             check_writable(config.alert_log)
-        fixed = {key: getattr(criteria.config, key) for key in _NEED_A_RESTART}
-        self._need_restart = [key for key, value in fixed.items() if getattr(config, key) != value]
-        return replace(criteria, config=config.model_copy(update=fixed))
+        config, self._need_restart = config.keeping(criteria.config, _NEED_A_RESTART)
+        return replace(criteria, config=config)

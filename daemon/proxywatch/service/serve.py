@@ -42,10 +42,9 @@ class LiveConfig:
         except ProxywatchError as error:
             log.error("reload failed; the last good version stays in force", error=str(error))
             return
-        fixed = {key: getattr(self.config, key) for key in _NEED_A_RESTART}
-        if changed := [key for key, value in fixed.items() if getattr(config, key) != value]:
+        self.config, changed = config.keeping(self.config, _NEED_A_RESTART)
+        if changed:
             log.warning("these settings take effect only at a restart", keys=changed)
-        self.config = config.model_copy(update=fixed)
         log.info("reloaded", targets=[target.name for target in config.notify])
 
     def _stamp(self) -> bytes | None:
