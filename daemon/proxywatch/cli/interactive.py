@@ -25,15 +25,15 @@ def review(config: ConfigOption = None, why: WhyOption = None) -> None:
     queue = by_priority(read_pending(settings))
     with reading(settings.state_dir) as state:
         stories = tell_stories(state, [Subject.of(group[0]) for group in queue], most_windows=1)
-    sitting = _Review(settings, why, queue, stories)
+    reviewing = _Review(settings, why, queue, stories)
     try:
-        sitting.run()
+        reviewing.run()
     finally:
-        done = Counter[str](one.verdict for one in sitting.decisions)
+        done = Counter[str](one.verdict for one in reviewing.decisions)
         left = sum(map(len, queue)) - done["approved"] - done["rejected"]
         print(f"\nApproved {done['approved']:,}, rejected {done['rejected']:,}; {left:,} still pending.")
         # Once, at the end: a proxy may reload at each change.
-        publish(settings, sitting.decisions)
+        publish(settings, reviewing.decisions)
 
 
 class _Review:

@@ -66,7 +66,7 @@ def train(
         with _progress() as progress:
             options = TrainingOptions(seed, dotless, overlap == Overlap.STRICT, progress)
             training = trainer.train(settings, logs or (), options, force or dotless is not None, out)
-        print_training(training, settings.thresholds, out or settings.model_path)
+        _print_training(training, settings.thresholds, out or settings.model_path)
         return
 
     if logs or not (unwanted and ordinary and out):
@@ -77,7 +77,7 @@ def train(
     with _progress() as progress:
         trained = train_from_lists(bad, good, TrainingOptions(seed, dotless, progress=progress), datetime.now(UTC))
     trained.model.save(out)
-    print_from_lists(trained, bad.height, good.height, out)
+    _print_from_lists(trained, bad.height, good.height, out)
 
 
 def _descent(encoding: Encoding, hidden: int | None, epochs: int | None) -> Descent | None:
@@ -107,7 +107,7 @@ def _progress() -> Iterator[Progress]:
 _FIGURES = ("AUC", "caught at 1% false", "caught at 0.1% false")
 
 
-def print_training(training: Training, thresholds: Thresholds, path: Path) -> None:
+def _print_training(training: Training, thresholds: Thresholds, path: Path) -> None:
     result, current = training.result, training.current
     for warning in training.warnings:
         print(warning, file=sys.stderr)
@@ -133,7 +133,7 @@ def print_training(training: Training, thresholds: Thresholds, path: Path) -> No
         print(f"The new model is clearly worse, so {path} stays as it is. Check the lists, or pass --force.")
 
 
-def print_from_lists(trained: Trained, unwanted: int, ordinary: int, path: Path) -> None:
+def _print_from_lists(trained: Trained, unwanted: int, ordinary: int, path: Path) -> None:
     print(f"Learnt from {unwanted:,} unwanted and {ordinary:,} ordinary destinations.")
     if figures := trained.figures:
         print(f"In a trial run without {figures.unwanted:,} of the unwanted and {figures.ordinary:,} of the ordinary")

@@ -91,11 +91,11 @@ class Reading:
         if not self.file.configured_category and (stated := _LIST_CATEGORY.search(self._head)):
             self.category = printable(stated[1].strip()[:_MAX_QUOTED])
         block_page = None
-        for number, said in enumerate(reader_for(self._head)(Text(self._head, chain([first], chunks), only))):
-            if said["answer"].count():
-                block_page = block_page if number else _block_page(said)
-                said = _with_pins(said, block_page)
-            yield _resolve(said.with_columns(_RULE & ~EXCEPTION % 256) if self.file.allows else said)
+        for number, statements in enumerate(reader_for(self._head)(Text(self._head, chain([first], chunks), only))):
+            if statements["answer"].count():
+                block_page = block_page if number else _block_page(statements)
+                statements = _with_pins(statements, block_page)
+            yield _resolve(statements.with_columns(_RULE & ~EXCEPTION % 256) if self.file.allows else statements)
 
 
 def expand(patterns: Iterable[Path | str], allows: bool = False) -> list[ListFile]:
@@ -114,41 +114,43 @@ def _head_of(text: str) -> str:
     return "\n".join(line[:1000] for line in (lines[:-1] if len(text) > _HEAD and lines[1:] else lines))
 
 
-def _block_page(said: pl.DataFrame) -> str | None:
+def _block_page(statements: pl.DataFrame) -> str | None:
     """A list that blocks nothing otherwise, and sends all its names to one internal address, has a block page there."""
-    answers = said.filter(_VALUE.is_not_null() & (_RULE & NO_BLOCK == 0))["answer"].unique()
+    answers = statements.filter(_VALUE.is_not_null() & (_RULE & NO_BLOCK == 0))["answer"].unique()
     answers = answers.filter(answers.ne_missing(ELSEWHERE))
     return str(answers[0]) if len(answers) == 1 and answers.str.contains(INTERNAL).any() else None
 
 
-def _with_pins(said: pl.DataFrame, block_page: str | None) -> pl.DataFrame:
+def _with_pins(statements: pl.DataFrame, block_page: str | None) -> pl.DataFrame:
     """A name that is sent to a working server, as for safe search, is not blocked."""
-    answers = said["answer"].unique().drop_nulls()
+    answers = statements["answer"].unique().drop_nulls()
     blocks = (answers.str.contains(_SINKHOLE) & (answers != _OWN_ADDRESS)) | answers.is_in([ELSEWHERE, block_page])
     if blocks.all():
-        return said
-    return said.with_columns(_RULE | bit(EXCEPTION, _ANSWER.is_in(answers.filter(~blocks).implode())))
+        return statements
+    return statements.with_columns(_RULE | bit(EXCEPTION, _ANSWER.is_in(answers.filter(~blocks).implode())))
 
 
-def _resolve(said: pl.DataFrame) -> Block:
+def _resolve(statements: pl.DataFrame) -> Block:
     # `*.` asks for all that is under a name, in any syntax, and a URL is that of one site.
     has_wildcard = _VALUE.str.starts_with("*.") | _VALUE.str.starts_with(".")
     is_url = _VALUE.str.contains("://", literal=True) & ~_VALUE.str.contains("://*.", literal=True)
     rule = pl.when(has_wildcard).then(_RULE & ~(ALONE | OWN_SITE) % 256).otherwise(_RULE | bit(OWN_SITE, is_url))
-    said = said.with_columns(rule).hstack(read_values(said["value"]))
+    statements = statements.with_columns(rule).hstack(read_values(statements["value"]))
     usable = pl.col("host").is_not_null() | pl.col("ip").is_not_null()
-    if (others := said.filter(~usable)).is_empty():
-        return Block(said["line", "host", "ip", "rule"], _EMPTY.problems)
-    return Block(said.filter(usable)["line", "host", "ip", "rule"], _problems(others))
+    if (others := statements.filter(~usable)).is_empty():
+        return Block(statements["line", "host", "ip", "rule"], _EMPTY.problems)
+    return Block(statements.filter(usable)["line", "host", "ip", "rule"], _problems(others))
 
 
-def _problems(said: pl.DataFrame) -> pl.DataFrame:
+def _problems(statements: pl.DataFrame) -> pl.DataFrame:
     quoted = TEXT.str.head(_MAX_QUOTED).str.replace_all("\t", " ", literal=True).str.replace_all(r"\p{C}", "\ufffd")
     skipped = pl.coalesce(
         "skipped", pl.when(_RULE & NO_BLOCK != 0).then(pl.lit("an exception for something that is no site"))
     )
-    said = said.with_columns(reason=pl.coalesce(skipped, explain_unusable(pl.coalesce(_VALUE, TEXT))))
-    return said.select("line", quoted, "reason", understood=skipped.is_not_null() | (pl.col("reason") == URL_WITH_PATH))
+    statements = statements.with_columns(reason=pl.coalesce(skipped, explain_unusable(pl.coalesce(_VALUE, TEXT))))
+    return statements.select(
+        "line", quoted, "reason", understood=skipped.is_not_null() | (pl.col("reason") == URL_WITH_PATH)
+    )
 
 
 _EMPTY = Block(

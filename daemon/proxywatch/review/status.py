@@ -45,7 +45,7 @@ def read_status(config: Config) -> dict[str, Any]:
         "model": model,
         "sources": sources,
         "serving": has_server(config.state_dir),
-        "notify": read_targets(config),
+        "notify": notify_status(config),
     }
 
 
@@ -63,7 +63,7 @@ def _model(path: Path) -> dict[str, Any]:
     }
 
 
-def read_targets(config: Config) -> list[dict[str, Any]]:
+def notify_status(config: Config) -> list[dict[str, Any]]:
     """Says how each target of notifications is doing."""
     try:
         return _targets(config) if config.notify else []

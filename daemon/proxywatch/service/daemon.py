@@ -118,10 +118,10 @@ class Daemon:
         batch = self._sources.next(timeout)
         self._catching_up = bool(batch and batch.more)
         if batch:
-            findings = self._persist(lambda: self._engine.process(batch))
+            results = self._persist(lambda: self._engine.process(batch))
             self._persist(self._engine.deliver)
-            self._metrics.count(batch, findings)
-            self._input_log.batch(batch, findings)
+            self._metrics.count(batch, results)
+            self._input_log.batch(batch, results)
             self._health.note_log_time()
 
     def _rotate_alert_log(self) -> None:
@@ -146,7 +146,7 @@ class Daemon:
         if not self._catching_up:  # in a backlog the log is not silent, however old its lines are
             self._persist(self._expiry.attend)
         self._exports.retry(self._engine.criteria)
-        # What was saved up is for the end of a backlog, and not for each batch of it.
+        # In a backlog, ranking leaves its saved-up time unspent, so that it can run as soon as the backlog ends.
         due = self._ranking.due + _RANKING_SAVED_UP * self._catching_up
         if self._engine.proposals_are_stale and time.monotonic() >= due:
             started = time.monotonic()
@@ -156,7 +156,7 @@ class Daemon:
             self._health.count_proposals()
         self._persist(self._training.attend)
         self._input_log.problems(chain(*self._sources.problems().values()))
-        self._persist(lambda: self._health.beat(self._sources))
+        self._persist(lambda: self._health.heartbeat(self._sources))
 
     def _rank_soon(self) -> None:
         self._ranking.due = min(self._ranking.due, time.monotonic())

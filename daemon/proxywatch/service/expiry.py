@@ -1,4 +1,4 @@
-"""Has personal data expire while no line comes to say that it is time."""
+"""Expires personal data while the log is silent. Otherwise the log's own lines drive expiry."""
 
 import time
 from collections.abc import Callable
@@ -7,8 +7,8 @@ from proxywatch.base.errors import ProxywatchError
 from proxywatch.engine.engine import Engine
 from proxywatch.service.log import log
 
-# The first look waits too, so that any backlog has shown itself.
-_LOOK_EVERY = 2.0
+# The first check waits too, so that any backlog has shown itself.
+_CHECK_EVERY = 2.0
 _REBUILD_RETRY = 3600.0
 
 
@@ -16,13 +16,13 @@ class Expiry:
     def __init__(self, engine: Engine, clock: Callable[[], float] = time.monotonic) -> None:
         self._engine = engine
         self._clock = clock
-        self._next_look = self._next_rebuild = clock() + _LOOK_EVERY
+        self._next_check = self._next_rebuild = clock() + _CHECK_EVERY
 
     def attend(self) -> None:
-        if (now := self._clock()) < self._next_look:
+        if (now := self._clock()) < self._next_check:
             return
         self._engine.expire()
-        self._next_look = now + _LOOK_EVERY
+        self._next_check = now + _CHECK_EVERY
         if now >= self._next_rebuild:
             try:
                 self._engine.rebuild_after_expiry()

@@ -17,7 +17,7 @@ from proxywatch.visits.visit import roles_of, site_names, watched
 
 
 class Habits:
-    """It is the memory of its own watch, and stores nothing."""
+    """It also serves as the `Memory` of its `Watch`, so that training writes nothing to the state."""
 
     def __init__(self, lists: Lists) -> None:
         self._lists, self._help_sites = lists, HelpSites()
@@ -30,7 +30,7 @@ class Habits:
 
     def watching(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         for batch in batches:
-            summaries = self.take(batch)
+            summaries = self._take(batch)
             self._strengths.append(np.array([one.strengths for one in summaries], np.float32).reshape(-1, len(SIGNS)))
             self._owners += [one.machine for one in summaries]
             yield batch
@@ -39,7 +39,7 @@ class Habits:
         owners = np.unique(self._owners, return_inverse=True)[1]
         return MachineDetectors.train(np.concatenate(self._strengths), owners, FAMILIAR_MACHINES, seed)
 
-    def take(self, requests: pl.DataFrame) -> list[Summary]:
+    def _take(self, requests: pl.DataFrame) -> list[Summary]:
         if (visits := watched(requests, ClientSet([]), {})).is_empty():
             return []
         names = visits["host"].fill_null(visits["ip"])
@@ -66,4 +66,4 @@ class Habits:
         return np.zeros(len(sites), np.int64)
 
     def write_callers(self, sites: Numbers, bits: Numbers) -> None:
-        """The watch never forgets them."""
+        """Nothing to do: the watch keeps them itself for as long as it lives."""

@@ -12,9 +12,9 @@ from proxywatch.service.metrics import Metrics
 from proxywatch.service.sources import Sources
 from proxywatch.service.systemd import notify
 
-_BEAT = 1.0
-_CALLED_STUCK_AFTER = 60.0
-_CALLED_BEHIND = 1_000_000
+_HEARTBEAT_EVERY = 1.0
+_STUCK_AFTER = 60.0
+_BEHIND_BYTES = 1_000_000
 
 
 class Health:
@@ -24,7 +24,7 @@ class Health:
         self._engine = engine
         self._metrics = metrics
         self._exports = exports
-        self._beaten = time.monotonic() - _BEAT
+        self._last_heartbeat = time.monotonic() - _HEARTBEAT_EVERY
         self._saved: object = None
         self._log_time = 0.0
         self._pending = 0
@@ -32,7 +32,7 @@ class Health:
     def health_error(self) -> str | None:
         if self.stalled:
             return "stalled: the state or the alert log can't be written"
-        return "the run loop is stuck" if time.monotonic() - self._beaten > _CALLED_STUCK_AFTER else None
+        return "the run loop is stuck" if time.monotonic() - self._last_heartbeat > _STUCK_AFTER else None
 
     def note_log_time(self) -> None:
         if (now := self._engine.log_time) is not None:
@@ -47,22 +47,22 @@ class Health:
         self._metrics.proposals_pending.set(self._pending)
 
     def stall(self, why: str | None) -> None:
-        self.stalled, self._beaten = why, time.monotonic()
+        self.stalled, self._last_heartbeat = why, time.monotonic()
         self._metrics.stalled.set(bool(why))
         # A restart would not free any space, so the watchdog is still fed.
         notify("WATCHDOG=1", f"STATUS={f'Stalled: {why}' if why else 'Following'}")
 
-    def beat(self, sources: Sources) -> None:
+    def heartbeat(self, sources: Sources) -> None:
         """Called from the loop that does the work, so that the watchdog notices if that hangs."""
         metrics, lag = self._metrics, sources.lag()
         metrics.lag_bytes.set(lag)
         metrics.lag_seconds.set(max(0.0, time.time() - self._log_time) if lag and self._log_time else 0)
         metrics.reload_ok.set(not self.reload_errors)
         metrics.export_ok.set(not self._exports.errors)
-        if time.monotonic() - self._beaten < _BEAT:
+        if time.monotonic() - self._last_heartbeat < _HEARTBEAT_EVERY:
             return
-        self._beaten = time.monotonic()
-        self._show(sources)
+        self._last_heartbeat = time.monotonic()
+        self._update_gauges(sources)
         notify("WATCHDOG=1", f"STATUS={self._status_line(sources)}")
         self.save(sources)
 
@@ -70,10 +70,10 @@ class Health:
         """Leaves no series of the sources that were followed before."""
         self._metrics.rejected_share.clear()
         self._metrics.source_problems.clear()
-        self._show(sources)
+        self._update_gauges(sources)
         self.count_proposals()
 
-    def _show(self, sources: Sources) -> None:
+    def _update_gauges(self, sources: Sources) -> None:
         metrics, trained_at = self._metrics, self._engine.criteria.model.trained_at
         metrics.model_trained.set(trained_at.timestamp() if trained_at else 0)
         with self._engine.state.explained():
@@ -85,7 +85,7 @@ class Health:
             metrics.source_problems.labels(label).set(len(problems))
 
     def _status_line(self, sources: Sources) -> str:
-        progress = f"Catching up, {in_bytes(lag)} behind" if (lag := sources.lag()) > _CALLED_BEHIND else "Following"
+        progress = f"Catching up, {in_bytes(lag)} behind" if (lag := sources.lag()) > _BEHIND_BYTES else "Following"
         failed_reloads = (f"reload failed: {error}" for error in self.reload_errors)
         troubles = [*failed_reloads, *chain(*sources.problems().values()), *self._exports.errors]
         return "; ".join([progress, f"{counted(self._pending, 'proposal')} pending", *troubles[:1]])

@@ -17,7 +17,7 @@ from proxywatch.alerts.holds import HOLDS
 from proxywatch.config.schema import Config
 from proxywatch.engine.engine import LIMITS, Results
 from proxywatch.logs.rejections import REASONS
-from proxywatch.review.status import read_targets
+from proxywatch.review.status import notify_status
 from proxywatch.tail.batch import Batch
 from proxywatch.tail.poll import LOSSES
 
@@ -56,7 +56,7 @@ class _Targets(Collector):
         success = GaugeMetricFamily("proxywatch_notify_success", "Whether messages reach a target.", labels=["target"])
         waiting = GaugeMetricFamily("proxywatch_notify_waiting", "Urgent alerts yet to be sent.", labels=["target"])
         if self._config:
-            for target in read_targets(self._config()):
+            for target in notify_status(self._config()):
                 success.add_metric([target["name"]], not target["error"])
                 waiting.add_metric([target["name"]], math.nan if target["waiting"] is None else target["waiting"])
         return [success, waiting]

@@ -16,7 +16,7 @@ from proxywatch.models.file import read_info
 from proxywatch.service.log import log
 from proxywatch.service.metrics import Metrics
 
-_LOOK_EVERY = 2.0
+_CHECK_EVERY = 2.0
 _TIME_LIMIT = 12 * 3600
 _LINES_LOGGED = 3
 
@@ -31,7 +31,7 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=os.environ | {"PYTHONUNBUFFERED": "1"},  # so that its last words come last
+            env=os.environ | {"PYTHONUNBUFFERED": "1"},  # so that its error comes last
             text=True,
             errors="replace",
             process_group=0,  # out of reach of Ctrl-C, which is for the daemon to act on
@@ -41,8 +41,8 @@ class _Child:
     def _wait(self) -> tuple[int, list[str]]:
         with self._process as process:
             assert process.stdout
-            said = [line.strip() for line in process.stdout if line.strip()]
-            return process.wait(), said
+            output = [line.strip() for line in process.stdout if line.strip()]
+            return process.wait(), output
 
     def kill(self) -> None:
         self._process.kill()
@@ -53,7 +53,7 @@ class SelfTraining:
         self._config_file = config_file.absolute()
         self._engine = engine
         self._metrics = metrics
-        self._started = self._next_look = time.monotonic()
+        self._started = self._next_check = time.monotonic()
         self._attempts = Attempts()
         self._child: _Child | None = None
 
@@ -65,8 +65,8 @@ class SelfTraining:
         elif self._child:
             if not settings.automatic or now - self._child.started > _TIME_LIMIT:
                 self._child.kill()
-        elif settings.automatic and now >= max(self._next_look, self._started + settings.delay.total_seconds()):
-            self._next_look = now + _LOOK_EVERY
+        elif settings.automatic and now >= max(self._next_check, self._started + settings.delay.total_seconds()):
+            self._next_check = now + _CHECK_EVERY
             if self._claim_turn():
                 self._begin()
         self._metrics.training.set(bool(self._child))
@@ -95,19 +95,19 @@ class SelfTraining:
         try:
             self._child = _Child(self._config_file, self._engine.criteria.config.model_path)
         except OSError as error:
-            self._report_setback("failed", [f"cannot start a process: {error.strerror}"])
+            self._report_failure("failed", [f"cannot start a process: {error.strerror}"])
         else:
             log.info("training started", attempt=self._attempts.made)
 
     def _conclude(self, child: _Child) -> None:
-        status, said = child.ending.result()
+        status, output = child.ending.result()
         if status:
-            self._report_setback("failed", [f"ended by signal {-status}"] if status < 0 else _complaint(said))
+            self._report_failure("failed", [f"ended by signal {-status}"] if status < 0 else _error_in(output))
         elif self._is_new(child.model):
             self._metrics.trainings.labels("written").inc()
             log.info("training finished", model=str(child.model), took=in_words(time.monotonic() - child.started))
         else:
-            self._report_setback("refused", said[-1:])
+            self._report_failure("refused", output[-1:])
 
     def _is_new(self, model: Path) -> bool:
         try:
@@ -116,15 +116,15 @@ class SelfTraining:
             return False
         return trained_at is not None and trained_at.timestamp() != self._attempts.to_replace
 
-    def _report_setback(self, result: str, why: list[str]) -> None:
+    def _report_failure(self, result: str, why: list[str]) -> None:
         self._metrics.trainings.labels(result).inc()
         log.warning(f"training {result}; the model stays", why=" ".join(why), retry_in=in_words(self._attempts.pause))
 
 
-def _complaint(said: list[str]) -> list[str]:
+def _error_in(output: list[str]) -> list[str]:
     """Returns the command's error message, or else the last line of a crash."""
-    starts = [place for place, line in enumerate(said) if line.startswith("proxywatch: ")]
-    return said[starts[0] : starts[0] + _LINES_LOGGED] if starts else said[-1:]
+    starts = [place for place, line in enumerate(output) if line.startswith("proxywatch: ")]
+    return output[starts[0] : starts[0] + _LINES_LOGGED] if starts else output[-1:]
 
 
 # A model of less than a day's traffic would find the rest of the day odd.

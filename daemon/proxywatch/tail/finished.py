@@ -18,21 +18,21 @@ from proxywatch.tail.reader import LogReader
 
 def read_finished(path: Path, parse: Parser, chunk_bytes: int = CHUNK_BYTES) -> Iterator[Chunk]:
     try:
-        with naming_errors(path), closing(open_content(path)) as content:
+        with _naming_errors(path), closing(open_content(path)) as content:
             yield from _chunks(content, parse, chunk_bytes)
     except ReplacedError:
         raise InputError(f"{path} was truncated while it was being read") from None
 
 
 @contextmanager
-def naming_errors(path: str | Path) -> Iterator[None]:
+def _naming_errors(path: str | Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-def require_complete(content: FileContent) -> None:
+def _require_complete(content: FileContent) -> None:
     """For a file that has been read to its end."""
     if not content.complete:
         raise UnusableFileError(f"{content.path} is a compressed file that has been cut short")
@@ -43,7 +43,7 @@ def _chunks(content: FileContent, parse: Parser, chunk_bytes: int) -> Iterator[C
     while isinstance(chunk := read_chunk(content, bookmark, parse, chunk_bytes, final, finished=True), Chunk):
         yield chunk
         bookmark = chunk.after
-    require_complete(content)
+    _require_complete(content)
     if rest := content.read(bookmark.offset, LEAST_READ).rstrip(b"\0"):
         # Half a line: the parser says what is wrong with it.
         yield Chunk(parse(rest + b"\n", bookmark.context), bookmark, bookmark, b"", rest, False)
@@ -57,7 +57,7 @@ class Backlog:
         self.stopping = False
         self._readers: dict[LogFile, LogReader] = {}
         for path, parse in logs.items():
-            with naming_errors(path):
+            with _naming_errors(path):
                 file = LogFile(str(path.absolute()), status := path.stat(), 0.0, unread=status.st_size)
                 file.open()
                 file.close()
@@ -70,7 +70,7 @@ class Backlog:
         poll = PollResult()
         for file in self._files:
             if file.pending and not self.stopping:
-                with naming_errors(file.path):
+                with _naming_errors(file.path):
                     self._read(file, wanted, poll)
         for chunk in poll.chunks:
             if chunk.offset == 0:
@@ -89,7 +89,7 @@ class Backlog:
             file.start_over()  # it only began like another file
         if not file.pending:
             if file.content and not file.is_copy:
-                require_complete(file.content)
+                _require_complete(file.content)
             if file.half_line:
                 poll.losses.append(Loss("unfinished_line", file.path, file.half_line))
             file.close()

@@ -120,7 +120,7 @@ class Follower:
             file.observe(status, now)
         active = (file for file in self._files.values() if file.pending or file.content or file.problem)
         self._active = sorted(active, key=lambda file: (file.status.st_mtime_ns, file.path))
-        self._scanning.reset()  # a scan that was asked for early owes nothing for the one before
+        self._scanning.reset()  # an early scan must not add its pause to what is left of the last one
         self._scanning.spend(now, time.thread_time() - started)
 
         history, root = self._reader.history, None if found.forbidden else fixed_folder(self._pattern)

@@ -1,4 +1,4 @@
-"""Wakes the daemon when a file comes or goes. Polling does the reading: shares give no events, and queues overflow."""
+"""Prompts a scan when a file comes or goes. Polling does the reading: shares give no events, and queues overflow."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,9 +12,9 @@ _EVENTS: list[type[FileSystemEvent]] = [FileCreatedEvent, FileDeletedEvent, File
 
 
 class FolderWatcher(FileSystemEventHandler):
-    def __init__(self, folder: Path, ring: Callable[[], None]) -> None:
+    def __init__(self, folder: Path, on_change: Callable[[], None]) -> None:
         self._folder = folder
-        self._ring = ring
+        self._on_change = on_change
         self._observer = Observer()
 
     def start(self) -> None:
@@ -24,7 +24,7 @@ class FolderWatcher(FileSystemEventHandler):
             self._observer.start()
 
     def on_any_event(self, event: FileSystemEvent) -> None:
-        self._ring()
+        self._on_change()
 
     def stop(self) -> None:
         if self._observer.is_alive():

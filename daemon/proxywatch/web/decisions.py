@@ -41,7 +41,7 @@ def install(app: Flask) -> None:
         return made
 
     @app.before_request
-    def note_what_is_seen() -> None:
+    def count_decisions_seen() -> None:
         """Before the page reads anything, so that its forms never claim to have seen more than it shows."""
         g.seen = count_decisions(config().state_dir) if g.account else 0
 

@@ -22,8 +22,8 @@ _STILL_THERE = 120.0  # seconds after opening an item
 _BULK_CONFIDENCE = 0.95
 
 
-class _Readers:
-    """Who has which item open, so that two people who work the queue at once are dealt different ones."""
+class _OpenItems:
+    """Who has which item open, so that two people who work the queue at once are shown different ones."""
 
     def __init__(self) -> None:
         self._open: dict[str, tuple[str, float]] = {}
@@ -32,17 +32,17 @@ class _Readers:
         self._open[name] = group[0].target, time.monotonic()
 
     def others(self, name: str) -> dict[str, str]:
-        """By target."""
+        """Returns who else has each target open."""
         recently = time.monotonic() - _STILL_THERE
         return {target: other for other, (target, at) in list(self._open.items()) if other != name and at > recently}
 
 
 def install(app: Flask) -> None:
-    readers = _Readers()
+    open_items = _OpenItems()
 
     @app.get("/proposals")
     def queue() -> str:
-        others, of_leads = readers.others(account().name), bool(request.args.get("leads"))
+        others, of_leads = open_items.others(account().name), bool(request.args.get("leads"))
         with reading(config().state_dir) as state:
             groups = by_priority(pending := (leads if of_leads else pending_proposals)(state, config()))
             if not groups:
@@ -51,7 +51,7 @@ def install(app: Flask) -> None:
                 )
             place = _place(groups, others)
             (story,) = tell_stories(state, [Subject.of(groups[place][0])], _WINDOWS_SHOWN)
-        readers.opened(account().name, groups[place])
+        open_items.opened(account().name, groups[place])
         first = max(0, min(place - _LISTED_BEFORE, len(groups) - _LISTED))
         return render_template(
             "proposals.html",
