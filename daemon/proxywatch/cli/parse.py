@@ -34,7 +34,7 @@ def parse(
     flags = {"format": log_format, "timezone": timezone, "fields": fields, "logformat": logformat}
     failures = []
     for log in logs:
-        options = _with_flags(settings.options_for(log) if settings else LogOptions(), flags)
+        options = _with_flags(settings.source_of(log) if settings else LogOptions(), flags)
         try:
             _print_requests(log, options)
         except InputError as error:

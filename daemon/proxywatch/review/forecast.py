@@ -63,7 +63,7 @@ def _newest_requests(criteria: Criteria) -> Iterator[pl.DataFrame]:
         if stats[log].st_size > left and left < _MOST_BYTES / 2:
             return  # its first part would leave a gap in time
         with suppress(ProxywatchError):  # the report on its source says why
-            for chunk in read_finished(log, parser_for(criteria.config.options_for(log))):
+            for chunk in read_finished(log, parser_for(criteria.config.source_of(log))):
                 if chunk.parsed.skipped:
                     break
                 yield without_clients(criteria.ignored, chunk.parsed.requests)

@@ -90,7 +90,7 @@ def _read(
     for log in logs:
         stats, done = FileStats(), 0.0
         try:
-            for chunk in read_finished(log, parser_for(config.options_for(log)), _CHUNK_BYTES):
+            for chunk in read_finished(log, parser_for(config.source_of(log)), _CHUNK_BYTES):
                 stats.add(chunk.parsed)
                 if stats.skipped:
                     break
