@@ -108,6 +108,21 @@ def test_case_04_copy_in_progress_is_not_a_new_log(log, tail, write):
     assert tail.hosts == write.hosts
 
 
+def test_case_04_poll_does_not_wait_for_a_slow_copy(log, tail, write, monkeypatch):
+    append(log, text := write(100))
+    tail.read()
+    lines, find_files = text.splitlines(keepends=True), follower.find_files
+
+    def copy_a_line_then_find(glob):
+        append(f"{log}.1", lines.pop(0))
+        return find_files(glob)
+
+    monkeypatch.setattr(follower, "find_files", copy_a_line_then_find)
+    tail.step()
+    assert lines
+    assert tail.hosts == write.hosts
+
+
 def test_case_04_copy_that_is_finished_while_it_is_compared_is_not_a_new_log(log, tail, write, monkeypatch):
     append(log, text := write(40))
     tail.read()
