@@ -108,6 +108,37 @@ def test_case_04_copy_in_progress_is_not_a_new_log(log, tail, write):
     assert tail.hosts == write.hosts
 
 
+def test_case_04_poll_does_not_wait_for_a_slow_copy(log, tail, write, monkeypatch):
+    append(log, text := write(100))
+    tail.read()
+    lines, find_files = text.splitlines(keepends=True), follower.find_files
+
+    def copy_a_line_then_find(glob):
+        append(f"{log}.1", lines.pop(0))
+        return find_files(glob)
+
+    monkeypatch.setattr(follower, "find_files", copy_a_line_then_find)
+    tail.step()
+    assert lines
+    assert tail.hosts == write.hosts
+
+
+def test_case_04_copy_that_is_finished_while_it_is_compared_is_not_a_new_log(log, tail, write, monkeypatch):
+    append(log, text := write(40))
+    tail.read()
+    append(f"{log}.1", text[:1000])
+    is_prefix = file.is_prefix
+
+    def rotate_then_compare(shorter, whole):
+        Path(f"{log}.1").write_text(text)
+        os.truncate(log, 0)
+        return is_prefix(shorter, whole)
+
+    monkeypatch.setattr(file, "is_prefix", rotate_then_compare)
+    tail.read()
+    assert tail.hosts == write.hosts
+
+
 @pytest.mark.parametrize("scan", [0, 1])
 def test_case_04_copytruncate_just_after_a_scan_keeps_the_lines_in_order(log, tail, write, monkeypatch, scan):
     append(log, write(3))
@@ -125,6 +156,19 @@ def test_case_04_copytruncate_just_after_a_scan_keeps_the_lines_in_order(log, ta
     tail.restart()
     tail.read()
     assert tail.hosts == write.hosts
+
+
+@pytest.mark.parametrize("unread", [0, 2])
+def test_case_04_copytruncate_and_then_a_rename_between_two_polls_keep_the_order(log, either_glob, write, unread):
+    append(log, write(3))
+    either_glob.read()
+    append(log, write(unread))
+    shutil.copy(log, f"{log}.1")
+    log.write_text(write(3))
+    log.rename(f"{log}.2")
+    append(log, write(3))
+    either_glob.read()
+    assert either_glob.hosts == write.hosts
 
 
 def test_case_05_truncated_and_grown_past_the_old_offset(log, tail, write):
@@ -433,6 +477,35 @@ def test_backlog_of_many_files_is_taken_in_log_order_with_few_open(tmp_path, wri
     tail = Tailer(tmp_path / "*")
     while tail.step():
         assert len(open_files(tmp_path)) <= follower.MAX_OPEN_FILES
+    assert tail.hosts == write.hosts
+
+
+def start_on_a_backlog(folder, write, pattern):
+    """Stops part of the way through an old log, with all of the current one read and waiting for its turn."""
+    tail = Tailer(pattern, chunk_bytes=1000, first_start=True)
+    tail.read()
+    append(folder / "access.log.1", write(50))
+    append(folder / "access.log", write(3))
+    while not tail.hosts:
+        tail.step()
+    return tail
+
+
+def test_log_that_grows_and_rotates_while_it_waits_its_turn_is_not_overtaken(tmp_path, log, write):
+    tail = start_on_a_backlog(tmp_path, write, tmp_path / "*")
+    append(log, write(2))
+    log.rename(f"{log}.2")
+    append(log, write(2))
+    tail.read()
+    assert tail.hosts == write.hosts
+
+
+def test_backlog_keeps_its_order_when_a_folder_appears(tmp_path, write):
+    (tmp_path / "monday").mkdir()
+    tail = start_on_a_backlog(tmp_path / "monday", write, tmp_path / "*" / "*")
+    (tmp_path / "tuesday").mkdir()
+    append(tmp_path / "tuesday" / "access.log", write(2))
+    tail.read()
     assert tail.hosts == write.hosts
 
 

@@ -74,7 +74,7 @@ class Daemon:
         self._input_log = InputLog()
         self._exports = Exports()
         self._metrics = Metrics(lambda: engine.criteria.config)
-        self._health = Health(engine, self._metrics)
+        self._health = Health(engine, self._metrics, self._exports)
         self._training = SelfTraining(config_file, engine, self._metrics)
         self._ranking, self._ranking_took = TimeBudget(_RANKING_SHARE, _RANKING_SAVED_UP), 0.0
         self._ranking.spend(time.monotonic(), 0)
@@ -93,7 +93,6 @@ class Daemon:
                 stack.enter_context(serving(config.metrics.listen, self._metrics.registry, self._health.health_error))
             log_criteria(self._engine.criteria)
             self._exports.refresh(self._engine.criteria)
-            self._health.export_errors = self._exports.errors
             log.info(
                 "started", sources=[str(source.path) for source in config.sources], alert_log=str(config.alert_log)
             )
@@ -119,10 +118,10 @@ class Daemon:
         batch = self._sources.next(timeout)
         self._catching_up = bool(batch and batch.more)
         if batch:
-            findings = self._persist(lambda: self._engine.process(batch))
+            results = self._persist(lambda: self._engine.process(batch))
             self._persist(self._engine.deliver)
-            self._metrics.count(batch, findings)
-            self._input_log.batch(batch, findings)
+            self._metrics.count(batch, results)
+            self._input_log.batch(batch, results)
             self._health.note_log_time()
 
     def _rotate_alert_log(self) -> None:
@@ -139,7 +138,7 @@ class Daemon:
         if self._lock.lend_if_asked(while_waiting=lambda: notify("WATCHDOG=1", "STATUS=Paused for `forget`")):
             log.info("paused while a client was forgotten")
             self._engine.drop_memory()
-            self._ranking.due = min(self._ranking.due, time.monotonic())
+            self._rank_soon()
         if self._signals.take_hangup():
             self._reloader.reload_all()
         while reloaded := self._reloader.result():
@@ -147,8 +146,7 @@ class Daemon:
         if not self._catching_up:  # in a backlog the log is not silent, however old its lines are
             self._persist(self._expiry.attend)
         self._exports.retry(self._engine.criteria)
-        self._health.export_errors = self._exports.errors
-        # What was saved up is for the end of a backlog, and not for each batch of it.
+        # In a backlog, ranking leaves its saved-up time unspent, so that it can run as soon as the backlog ends.
         due = self._ranking.due + _RANKING_SAVED_UP * self._catching_up
         if self._engine.proposals_are_stale and time.monotonic() >= due:
             started = time.monotonic()
@@ -158,14 +156,17 @@ class Daemon:
             self._health.count_proposals()
         self._persist(self._training.attend)
         self._input_log.problems(chain(*self._sources.problems().values()))
-        self._persist(lambda: self._health.beat(self._sources))
+        self._persist(lambda: self._health.heartbeat(self._sources))
+
+    def _rank_soon(self) -> None:
+        self._ranking.due = min(self._ranking.due, time.monotonic())
 
     def _apply(self, reloaded: Reloaded) -> None:
         sources_changed = reloaded.criteria.config.sources != self._engine.criteria.config.sources
         if reloaded.parts:
             self._engine.use(reloaded.criteria)
             self._exports.refresh(reloaded.criteria)
-            self._ranking.due = min(self._ranking.due, time.monotonic())
+            self._rank_soon()
         if sources_changed:
             self._sources.stop()
             self._follow_sources()

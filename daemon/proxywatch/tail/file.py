@@ -2,7 +2,6 @@
 
 import errno
 import os
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -32,6 +31,7 @@ class LogFile:
     log: str | None = None  # its bookmark's id
     is_copy: bool = False  # of lines that have been read, with nothing to add so far
     pending: bool = True  # it may hold lines that are unread
+    changed: bool = True  # since it was last read
     unread: int = 0
     problem: str | None = None
     half_line: int = 0  # bytes after the last line break
@@ -46,7 +46,7 @@ class LogFile:
     def observe(self, status: os.stat_result, now: float) -> None:
         old, self.status = self.status, status
         if (old.st_size, old.st_mtime_ns, old.st_ctime_ns) != (status.st_size, status.st_mtime_ns, status.st_ctime_ns):
-            self.changed_at, self.pending, self.is_copy = now, True, False
+            self.changed_at, self.changed, self.pending, self.is_copy = now, True, True, False
 
     def open(self) -> FileContent:
         if not self.content:
@@ -66,7 +66,7 @@ class LogFile:
     def start_over(self) -> None:
         """Forgets which log this is, as its bytes have changed."""
         self.log, self.final, self._hole_seen, self.half_line = None, 0, None, 0
-        self.pending = True
+        self.pending = self.changed = True
 
     def wait_at_hole(self, now: float) -> bool:
         """Returns whether more of the file has now been waited on long enough to call its holes lasting."""
@@ -86,14 +86,17 @@ class LogFile:
             if match in (Match.CONTINUES, Match.SAME):
                 return bookmark, match
         for bookmark, match in matches:
-            if match is Match.SHORTER and all(is_prefix(content, whole) for whole in _originals(bookmark, others)):
+            if match is Match.SHORTER and not _differs_from_original(content, bookmark, others):
                 return bookmark, match
         return None
 
 
-def _originals(bookmark: Bookmark, files: list[LogFile]) -> Iterator[FileContent]:
-    """Yields the files that still hold all that was read of a log. They tell a partial copy from a look-alike."""
+def _differs_from_original(shorter: FileContent, bookmark: Bookmark, files: list[LogFile]) -> bool:
+    """Tells a look-alike from a partial copy, by any file that still holds all that was read of the log."""
     for path in {bookmark.path, *(file.path for file in files if file.log == bookmark.id)}:
-        with suppress(OSError, UnusableFileError), closing(open_content(path)) as content:
-            if not isinstance(content, CompressedContent) and bookmark.match(content) is Match.CONTINUES:
-                yield content
+        with suppress(OSError, UnusableFileError), closing(open_content(path)) as whole:
+            differs = not isinstance(whole, CompressedContent) and not is_prefix(shorter, whole)
+            # Checked last, since `copytruncate` may empty the original during the comparison.
+            if differs and bookmark.match(whole) is Match.CONTINUES:
+                return True
+    return False
