@@ -1,4 +1,4 @@
-"""What happens to log files in production. The numbers are those of docs/tailing.md."""
+"""What happens to log files in production. The numbers are those of docs/development/logs.md."""
 
 import errno
 import gzip

@@ -131,6 +131,3 @@ class Config(Serving):
             *(one for one in self.sources if log.parent == one.path.parent),
         )
         return (*fits, *self.sources)[0]
-
-    def options_for(self, log: Path) -> LogOptions:
-        return self.source_of(log)

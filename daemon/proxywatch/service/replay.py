@@ -67,7 +67,7 @@ def replay(config: Config, logs: list[Path], on_progress: Callable[[int], None] 
     with sole_writer(config.state_dir) as lock, closing(State(config.state_dir, write=True)) as state:
         held = HeldFiles(lock.path, state.path)
         bookmarks = Bookmarks(read_bookmarks(state))
-        backlog = Backlog({log: parser_for(config.options_for(log)) for log in logs}, bookmarks)
+        backlog = Backlog({log: parser_for(config.source_of(log)) for log in logs}, bookmarks)
         feed = Feed([backlog], bookmarks, title_of=lambda _, path: config.source_of(Path(path)).name)
         ahead = ReadAhead(feed, follow=False)
         try:

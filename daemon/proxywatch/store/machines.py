@@ -24,7 +24,8 @@ class StoredMachines:
         sql = f"SELECT client, last_seen, calls, count, reported, tallies FROM machines WHERE client IN {EACH}"
         rows = self._state.sql.execute(sql, (as_json(addresses),)).fetchall()
         return {
-            row[0]: Machine(*row[:-1], {name: Tally(*one) for name, one in json.loads(row[-1]).items()}) for row in rows
+            address: Machine(address, seen, calls, count, reported, _tallies(tallies))
+            for address, seen, calls, count, reported, tallies in rows
         }
 
     def write_machines(self, machines: dict[str, Machine]) -> None:
@@ -42,6 +43,10 @@ class StoredMachines:
     def write_callers(self, sites: Numbers, bits: Numbers) -> None:
         sql = f"UPDATE sites SET callers = column2 FROM ({ROWS}) WHERE id = column1"
         execute_over(self._state, sql, pl.DataFrame({"site": sites, "bits": bits}))
+
+
+def _tallies(stored: str) -> dict[str, Tally]:
+    return {name: Tally(*one) for name, one in json.loads(stored).items()}
 
 
 def destination_of(state: State, site: int, destination: int) -> Destination:

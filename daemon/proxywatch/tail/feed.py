@@ -108,11 +108,9 @@ POLL = 1 / 6
 _BATCH_INTERVAL = 0.6
 _UNPACED_BATCHES = 20
 # The engine takes a large batch much faster than its parts, and memory sets the limit.
-import os
-
-_MOST_LINES_AHEAD = int(os.environ.get("AH", 150000))
+_MOST_LINES_AHEAD = 120_000
 _MOST_BATCHES_AHEAD = 64
-_LONGEST_WAIT = float(__import__("os").environ.get("LW", 0.25))
+_LONGEST_WAIT = 0.25
 
 
 class ReadAhead:

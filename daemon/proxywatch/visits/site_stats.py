@@ -56,7 +56,8 @@ class _BySite:
 
     @cached_property
     def _bits(self) -> Numbers:
-        return self.places * 64 + (self._people - self._people // CLIENT_BITS * CLIENT_BITS)  # `%` is far slower
+        bits = self._people - self._people // CLIENT_BITS * CLIENT_BITS  # `%` is far slower
+        return np.asarray(self.places * 64 + bits)
 
 
 def _use(visits: pl.DataFrame, by_site: _BySite) -> dict[str, Numbers]:

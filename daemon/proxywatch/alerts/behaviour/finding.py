@@ -74,7 +74,7 @@ class Finding:
     def new_calls(self) -> Calls:
         """Those that were in no earlier finding."""
         places = np.unique(np.concatenate([sign.places for sign in self.summary.signs]))
-        return self.summary.calls[places[places >= self.summary.unreported]]
+        return np.asarray(self.summary.calls[places[places >= self.summary.unreported]])
 
     def as_alert(self) -> Alert:
         visit, main = self.visit, self.main

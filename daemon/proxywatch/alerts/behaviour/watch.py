@@ -99,7 +99,7 @@ class Watch:
         browsing, skipped = Browsing(*after(earlier, visits)), len(earlier[0])
         users = np.full(len(visits), FAMILIAR_MACHINES)
         users[unfamiliar] = self._count_users(visits, unfamiliar, lambda rows: browsing.at(rows + skipped, *BY_A_LINK))
-        calling = np.flatnonzero((users < FAMILIAR_MACHINES) & ~are_handshakes(visits))
+        calling: Numbers = np.flatnonzero((users < FAMILIAR_MACHINES) & ~are_handshakes(visits))
         calling = calling[~browsing.at(calling + skipped, *AMID_BROWSING)]
         loading, amounts = find_loads(visits)
         if not len(calling) + len(loading):
