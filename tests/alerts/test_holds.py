@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 
 from proxywatch.alerts.holds import HOLDS, MAX_MODEL_ALERTS_PER_WINDOW
+from proxywatch.store.state import reading
 from tests.support.deployment import Deployment, eventually
 from tests.support.lines import HEADER, append, later, tmg
 from tests.support.models import site_model
@@ -234,3 +235,21 @@ def test_one_address_behind_two_proxies_is_two_clients_only_in_two_networks(scho
     assert school.told("source", "client") == [(name, "10.0.0.7") for name in ("north", *names[: 1 + networks])]
     assert len(set(school.told("id"))) == 2 + networks
     assert list(school.proposals()) == ([] if networks else ["mp3fine2.example"])
+
+
+def test_retries_and_repeats_over_midnight_are_counted_alike_however_the_log_is_cut(tmp_path):
+    def outcome(school, parts):
+        school.blocklist("malware", "c2.example")
+        for part in parts:
+            school.replay(part)
+        with reading(school.config.state_dir) as state:
+            return school.alerts(), sorted(state.sql.execute("SELECT * FROM held"))
+
+    lines = [
+        tmg(at + machine, host, f"10.0.1.{machine}", denied=host != "c2.example")
+        for at in range(80_000, 180_000, 240)
+        for machine, host in enumerate(["mp3fine.example", "c2.example"] * 2)
+    ]
+    whole = outcome(Deployment(tmp_path / "whole"), [lines])
+    assert outcome(Deployment(tmp_path / "cut"), [lines[at : at + 333] for at in range(0, len(lines), 333)]) == whole
+    assert max(alert.get("count", 1) for alert in whole[0]) > 300

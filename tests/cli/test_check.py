@@ -36,7 +36,7 @@ def test_report_tells_format_share_and_reasons(check):
         "fws.w3c: left alone: a firewall log",
         "3 requests, 2 allowed, 1 denied",
         "ignore_clients leaves out 1 of the 3",
-        "games.txt: 1 entries, 0 unusable, category games",
+        "games.txt: 1 entry, 0 unusable, category games",
         "1 skipped, first at games.txt, line 2: a URL with a path",
         "starter model",
     ):

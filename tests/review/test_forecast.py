@@ -42,4 +42,4 @@ def test_check_says_so_or_that_it_cannot_tell(tmp_path):
     school = written(tmp_path, ordinary_days(1, 50), thresholds={"bpn": 0})
     assert forecast(Criteria.load(school.config)) is None
     (school.logs / "web.w3c").write_text(HEADER + "".join(ordinary_days(2)))
-    assert "about 600 alerts a day" in school.command("check").stdout
+    assert "up to 600 alerts a day" in school.command("check").stdout

@@ -7,7 +7,7 @@ import polars as pl
 
 from proxywatch.base.errors import InputError
 from proxywatch.base.times import in_words
-from proxywatch.base.words import printable
+from proxywatch.base.words import counted, printable
 from proxywatch.cli.options import ConfigOption, config_path
 from proxywatch.config.load import load_config
 from proxywatch.config.schema import Config
@@ -49,7 +49,8 @@ def _lists(load: Callable[[], Lists], settings: Config) -> Iterator[str]:
     for file in lists.files:
         kind = lists.kind_of(file.category) or "policy (its name tells none; known adverts in it count as adverts)"
         category = f", category {file.category}, kind {kind}" if file.role == "blocklist" else ""
-        yield f"  {file.role} {file.path}: {file.entries} entries, {file.unusable} unusable{category}"
+        entries = counted(file.entries, "entry", "entries")
+        yield f"  {file.role} {file.path}: {entries}, {file.unusable:,} unusable{category}"
         yield from (f"    {note}" for note in file.notes)
     yield from (f"  left out {path}: {why}" for path, why in lists.passed_over)
     failures = [*lists.held, *filter(None, (file.unrecognised for file in lists.files))]
@@ -93,7 +94,7 @@ def _forecast(criteria: Criteria) -> Iterator[str]:
     if not (day := forecast(criteria)):
         yield "thresholds: too little traffic as yet to say how many alerts a day they give"
         return
-    yield f"thresholds: about {day.bpn + (day.detectors or 0):,.0f} alerts a day, besides those for listed sites"
+    yield f"thresholds: up to {day.bpn + (day.detectors or 0):,.0f} alerts a day, besides those for listed sites"
     yield f"  bpn at {thresholds.bpn:g}: {day.bpn:,.0f}"
     yield f"  detectors at {thresholds.detectors:g}: " + (
         "none until `train` has run" if day.detectors is None else f"{day.detectors:,.0f}"

@@ -44,7 +44,7 @@ def _print_findings(terminal: Terminal, facts: ClientFacts, config: Config) -> N
     if facts.machines:
         terminal.heading("Signs of infection")
         for one in facts.machines:
-            calls = f"{counted(one.requests, 'request')} to {some_of(one.sites, _NAMES_SHOWN)}"
+            calls = f"{counted(one.requests, 'request')} to {one.some_sites(_NAMES_SHOWN)}"
             terminal.facts([(one.address, "; ".join([*one.reasons, calls]))])
     if facts.reached:
         terminal.heading("Listed sites reached")

@@ -12,6 +12,7 @@ from proxywatch.review.machines import MachineToCheck, machines_to_check
 from proxywatch.review.proposals import Mirrors, by_priority, pending_proposals
 from proxywatch.review.status import problems_in, read_status
 from proxywatch.store.alerts import latest_alerts
+from proxywatch.store.decisions import read_history
 from proxywatch.store.state import reading
 
 TOP_PROPOSALS = 5
@@ -60,7 +61,7 @@ def make_digest(config: Config, span: int) -> Digest:
             status,
             period,
             [alert for alert in alerts if alert.urgent],
-            machines_to_check(state, period.since),
+            machines_to_check(state, period.since, read_history(config.state_dir).in_force()),
             [
                 CategoryCount(group.title, len(group.alerts), len(group.by_site()), len(group.clients))
                 for group in by_category(alerts)

@@ -1,14 +1,17 @@
 """The machines to check: those with a finding on their behaviour, and those that ask for what is listed as a threat."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from proxywatch.alerts.alert import BEHAVIOUR, Alert
 from proxywatch.base.times import HOUR, rfc3339
-from proxywatch.base.words import name_client
+from proxywatch.base.words import name_client, some_of
+from proxywatch.names.coverage import with_parents
 from proxywatch.store.alerts import findings_since
+from proxywatch.store.decisions import Decision
 from proxywatch.store.state import State
-from proxywatch.store.usage import ThreatRequests, threat_requests
+from proxywatch.store.usage import OTHER_SITES, ThreatRequests, threat_requests
 
 # Fewer refusals than this are a bad advert on one page, and no sign of an infected machine.
 LEAST_REFUSALS = 5
@@ -22,6 +25,7 @@ class MachineToCheck(NamedTuple):
     requests: int
     allowed: int  # of those
     sites: list[str]  # the most asked for first
+    more_sites: bool  # than those, as in a spray
     by_hour: dict[int, int]  # requests, by when each hour began
 
     @property
@@ -31,6 +35,9 @@ class MachineToCheck(NamedTuple):
     @property
     def last_hour(self) -> int:
         return max(self.by_hour)
+
+    def some_sites(self, most: int) -> str:
+        return f"{', '.join(self.sites[:most])} and many more" if self.more_sites else some_of(self.sites, most)
 
     def as_json(self) -> dict[str, Any]:
         values = self._asdict() | {"by_hour": {rfc3339(hour): count for hour, count in sorted(self.by_hour.items())}}
@@ -44,13 +51,19 @@ class MachineToCheck(NamedTuple):
         return bars
 
 
-def machines_to_check(state: State, since: int) -> list[MachineToCheck]:
-    """The urgent come first. A proxy often refuses before it has asked who the user is, so these go by address."""
+def machines_to_check(state: State, since: int, decisions: Sequence[Decision] = ()) -> list[MachineToCheck]:
+    """The urgent come first. A proxy often refuses before it has asked who the user is, so these go by address.
+
+    What the decisions have since allowed needs no checking.
+    """
+    allowed = {one.target for one in decisions if one.verdict == "allowed"}
     requests, findings = defaultdict(list), defaultdict(list)
     for row in threat_requests(state, since // HOUR * HOUR):
-        requests[row.client].append(row)
+        if not allowed or allowed.isdisjoint(with_parents(row.site)):
+            requests[row.client].append(row)
     for machine, alert in findings_since(state, since):
-        findings[machine].append(alert)
+        if allowed.isdisjoint(with_parents(alert.host or alert.site)):
+            findings[machine].append(alert)
     machines = [_machine(address, requests[address], findings[address]) for address in {**requests, **findings}]
     return sorted(
         (one for one in machines if one.reasons), key=lambda one: (not one.urgent, -one.allowed, -one.requests)
@@ -77,6 +90,7 @@ def _machine(address: str, rows: list[ThreatRequests], findings: list[Alert]) ->
         reached or any(alert.urgent for alert in findings),
         sites.total(),
         sum(row.allowed for row in rows),
-        [site for site, _ in sites.most_common()] or [alert.site for alert in findings],
+        [site for site, _ in sites.most_common() if site != OTHER_SITES] or [alert.site for alert in findings],
+        OTHER_SITES in sites,
         dict(by_hour) or {alert.time // HOUR * HOUR: alert.count for alert in findings},
     )

@@ -12,6 +12,7 @@ from proxywatch.base.words import as_confidence, counted, name_client, printable
 from proxywatch.names.addresses import canonical_address
 from proxywatch.review.alerts import by_site
 from proxywatch.review.digest import TOP_PROPOSALS, Digest
+from proxywatch.review.machines import MachineToCheck
 from proxywatch.review.proposals import Mirrors
 from proxywatch.review.status import problems_in
 
@@ -74,7 +75,7 @@ class Wording:
             period = f"{to_the_minute(digest.period.since, self.zone)} to {with_zone(digest.period.until, self.zone)}"
         machines = [
             f"{self._client(one.address, ', '.join(one.users)) if self.name_people else 'A machine'}: "
-            + self._text(f"{'; '.join(one.reasons)} ({some_of(one.sites, _SITES_OF_A_MACHINE)})")
+            + self._text(_why_to_check(one))
             for one in digest.machines
         ]
         categories = [
@@ -125,6 +126,11 @@ class Wording:
 
     def _text(self, text: str) -> str:
         return defang(text) if self.defanged else text
+
+
+def _why_to_check(machine: MachineToCheck) -> str:
+    reasons, sites = "; ".join(machine.reasons), machine.some_sites(_SITES_OF_A_MACHINE)
+    return reasons if sites in reasons else f"{reasons} ({sites})"
 
 
 def _at_most(lines: Iterable[str], most: int = _ROWS_IN_A_DIGEST) -> list[str]:

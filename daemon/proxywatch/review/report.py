@@ -60,7 +60,8 @@ def _findings(state: State, config: Config, since: int, until: int) -> dict[str,
     groups = most_important(pending, _STORIES_TOLD)
     subjects = [Subject.of(group[0]) for group in groups]
     shown = {proposal.target for group in groups for proposal in group}
-    downloads = _downloads(state, since, pending, read_decisions(config.state_dir))
+    decisions = read_decisions(config.state_dir)
+    downloads = _downloads(state, since, pending, decisions)
     return {
         "since": since,
         "until": until,
@@ -72,7 +73,7 @@ def _findings(state: State, config: Config, since: int, until: int) -> dict[str,
         "hours": (until - since) // HOUR + 1,
         "downloads": downloads,
         "downloaded": math.fsum(download.size for download in downloads),
-        "to_check": machines_to_check(state, since),
+        "to_check": machines_to_check(state, since, decisions),
         "least_refusals": LEAST_REFUSALS,
         "rows_shown": _ROWS_SHOWN,
     }

@@ -118,7 +118,7 @@ def _summarise(samples: list[_Sample], source: Source, ignored: ClientSet) -> It
     requests = pl.concat(frame for sample in samples for frame in sample.requests)
     outcomes = requests["outcome"].value_counts().sort("outcome").iter_rows()
     counts = "".join(f", {count} {outcome}" for outcome, count in outcomes)
-    yield f"  in all: {_share(parsed, lines)}; {requests.height} requests{counts}"
+    yield f"  in all: {_share(parsed, lines)}; {counted(requests.height, 'request')}{counts}"
     if parsed * 2 < lines:
         yield "  warning: most lines are rejected"
     if routine := parsed - requests.height:

@@ -19,8 +19,8 @@ from proxywatch.visits.visit import roles_of, site_names, watched
 class Habits:
     """It also serves as the `Memory` of its `Watch`, so that training writes nothing to the state."""
 
-    def __init__(self, lists: Lists) -> None:
-        self._lists, self._help_sites = lists, HelpSites()
+    def __init__(self, lists: Lists, help_sites: HelpSites) -> None:
+        self._lists, self._help_sites = lists, help_sites
         self._watch, self._names = Watch(self), Cache()
         self._earlier = [np.empty(0, kind) for kind in (np.uint32, np.int64, bool)]
         self._site_ids: dict[str, int] = {}

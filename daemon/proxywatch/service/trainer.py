@@ -23,6 +23,7 @@ from proxywatch.models.training.local import TrainingResult, train_local
 from proxywatch.models.training.options import TrainingOptions
 from proxywatch.models.training.traffic import summarise_traffic
 from proxywatch.names.clients import ClientSet
+from proxywatch.names.help import HelpSites
 from proxywatch.service.habits import Habits
 from proxywatch.store.decisions import approvals, read_decisions
 from proxywatch.tail.finished import read_finished
@@ -59,7 +60,7 @@ def train(
     listed = sample_lists(blocklists_in_force(config), options.seed)
     verdicts = _verdicts(config.state_dir)
     batches = _read(config, logs, warnings, options.progress("logs"))
-    habits = Habits(lists)
+    habits = Habits(lists, HelpSites(config.help_sites))
     traffic = summarise_traffic(habits.watching(batches), options.seed)
     try:
         examples = gather_examples(traffic, listed, lists, verdicts)

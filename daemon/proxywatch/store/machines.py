@@ -14,6 +14,9 @@ from proxywatch.base.frames import Numbers, rows_at
 from proxywatch.base.times import HOUR
 from proxywatch.store.frames import ROWS, execute_over
 from proxywatch.store.state import EACH, State, as_json
+from proxywatch.store.usage import OTHER_SITES
+
+_NAMED_SITES = 10
 
 
 class StoredMachines:
@@ -59,20 +62,30 @@ def destination_of(state: State, site: int, destination: int) -> Destination:
 
 
 def count_calls(state: State, findings: list[Finding]) -> None:
+    """A spray has too many sites to keep, so all but a finding's most called are counted under no name."""
     calls = [one.new_calls() for one in findings]
     who = pl.DataFrame(
         [(one.visit["machine"], one.visit["user"] or "") for one in findings], ["client", "user"], orient="row"
     )
     each = rows_at(who, np.arange(len(calls)).repeat(list(map(len, calls)))).hstack(pl.DataFrame(np.concatenate(calls)))
+    each = each.with_columns_seq(site=np.concatenate([_most_called(one["site"]) for one in calls]))
     hour = pl.col("start") // HOUR * HOUR
     counts = each.group_by(hour, "client", "user", "site").agg(pl.len(), pl.col("allowed").sum())
     sql = f"""
         INSERT OR ROLLBACK INTO malicious
-        SELECT column1, column2, column3, coalesce(name, '?'), '{BEHAVIOUR}', column5, column6
+        SELECT column1, column2, column3, coalesce(name, '{OTHER_SITES}'), '{BEHAVIOUR}', column5, column6
         FROM ({ROWS}) LEFT JOIN sites ON id = column4 WHERE true
         ON CONFLICT (hour, client, user, site, category)
         DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
     execute_over(state, sql, counts)
+
+
+def _most_called(sites: Numbers) -> Numbers:
+    """Puts -1, which is no site's id, in place of the others."""
+    distinct, firsts, places, counts = np.unique(sites, return_index=True, return_inverse=True, return_counts=True)
+    named = distinct.astype(np.int64)
+    named[np.lexsort((firsts, -counts))[_NAMED_SITES:]] = -1
+    return named[places]
 
 
 def add_suspects(state: State, findings: list[Finding]) -> None:

@@ -7,6 +7,9 @@ import polars as pl
 from proxywatch.store.frames import ROWS, execute_over
 from proxywatch.store.state import State
 
+# Stands for the sites of a finding that are counted together.
+OTHER_SITES = ""
+
 
 def add_usage(state: State, served: pl.DataFrame, malicious: pl.DataFrame) -> None:
     sql = f"""

@@ -1,3 +1,4 @@
+import json
 import random
 import re
 import string
@@ -236,3 +237,19 @@ def test_what_is_kept_of_a_machine_is_bounded_and_expires(school):
     assert sizes() == {"10.0.0.7": KEPT_CALLS * CALL.itemsize}
     school.replay(line for day in (8, 16) for line in later(day * DAY))
     assert "10.0.0.7" not in sizes()
+
+
+def test_spray_is_counted_but_only_a_few_of_its_sites_are_kept(tmp_path):
+    (office := Office(tmp_path)).replay(tries(plain_names(1000), HOUR))
+    (machine,) = json.loads(office.ask("digest", "--json"))["machines_to_check"]
+    assert machine["requests"] > 700
+    assert len(machine["sites"]) <= 60
+    assert ".example and many more" in " ".join(office.ask("client", "10.0.0.7").split())
+
+
+def test_machine_needs_no_checking_for_what_has_since_been_allowed(tmp_path):
+    (office := Office(tmp_path)).blocklist("malware", "bad.example")
+    office.replay(in_order(beat(), [tmg(5, "www.bad.example", "10.0.0.8")]))
+    for allowed, left in (("other.example", 2), (C2, 1), ("bad.example", 0)):
+        office.ask("allow", allowed)
+        assert len(json.loads(office.ask("digest", "--json"))["machines_to_check"]) == left

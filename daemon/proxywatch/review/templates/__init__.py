@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from proxywatch.base.times import in_words
-from proxywatch.base.words import as_confidence, as_score, counted, in_bytes, printable, some_of
+from proxywatch.base.words import as_confidence, as_score, counted, in_bytes, printable
 
 Filters = Mapping[str, Callable[..., Any]]
 
@@ -14,7 +14,6 @@ COMMON_FILTERS: Filters = {
     "counted": counted,
     "number": "{:,}".format,
     "score": as_score,
-    "some_of": some_of,
     "span": in_words,
 }
 
