@@ -1,6 +1,7 @@
 """What each released version stored must open, whole. A folder in `released` holds its files and their log."""
 
 import json
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -11,8 +12,12 @@ from pathlib import Path
 import pytest
 
 from proxywatch.base.times import DAY
+from proxywatch.lists.last_good import LastGood
 from proxywatch.models.model import Model
+from proxywatch.review.accounts import authenticate
 from proxywatch.store import decisions, state
+from proxywatch.store.deliveries import read_deliveries
+from proxywatch.store.looks import read_looks
 from proxywatch.store.state import State
 from tests.support.deployment import Deployment
 from tests.support.lines import tmg
@@ -81,7 +86,25 @@ def test_released_state_keeps_its_decisions_position_and_open_window(school, sam
     assert school.command("replay", sample / "log.w3c", check=True).stdout.startswith("Read 0 new lines")
     school.replay([tmg(200, "mp3fine4.example", user="asha"), tmg(210, "mp3fine.example", user="asha", denied=True)])
     assert sorted(school.proposals()) == ["mp3fine3.example", "mp3fine4.example"]
-    assert (school.alerts(), school.status()["alerts"], school.lines_read()) == ([], 1, 6)
+    stored_lines = sum(line[0] != "#" for line in (sample / "log.w3c").read_text().splitlines())
+    assert (school.alerts(), school.status()["alerts"], school.lines_read()) == ([], 1, stored_lines + 2)
+
+
+@pytest.mark.parametrize("sample", SAMPLES[1:], indirect=True)
+def test_released_state_remembers_the_first_part_of_a_beat(school, sample):
+    school.replay([tmg(at, "quiet-relay.example", "10.0.0.9", size=500) for at in range(0, 1800, 60)])
+    assert school.told("client", "detected_by") == [("10.0.0.9", ["behaviour"])]
+
+
+@pytest.mark.parametrize("sample", SAMPLES[1:], indirect=True)
+def test_released_accounts_looks_deliveries_and_copies_of_lists_open(school, sample):
+    folder = school.config.state_dir
+    assert authenticate(folder, "helpdesk", "a sample password").role == "reviewer"
+    assert [(one.account, one.people) for one in read_looks(folder)] == [("safeguarding", [("10.0.0.7", "asha")])]
+    assert [(one.number, one.sent_at) for one in read_deliveries(folder).values()] == [(1, 1788825660)]
+    for file in sample.glob("list*"):
+        shutil.copy(file, folder)
+    assert LastGood(folder).give_up([Path("/srv/piracy.txt")]) == {Path("/srv/piracy.txt"): 1}
 
 
 def test_reading_an_old_state_leaves_it_as_an_old_daemon_needs_it(school, sample):
@@ -134,8 +157,14 @@ def test_migration_keeps_added_sources_known_and_mends_what_a_misdated_first_lin
         assert migrated.sql.execute("SELECT day FROM misdated").fetchall() == [(10**14 // DAY * DAY,)]
 
 
-def test_released_model_scores_as_it_did():
-    model = Model.load(RELEASED / "1/model.npz")
+@pytest.mark.parametrize("folder", SAMPLES, ids=lambda sample: sample.name)
+def test_released_model_scores_as_it_did(folder):
+    model = Model.load(folder / "model.npz")
     scores = model.score_destinations(destinations(["bitorrent.example", "library.example"], ["203.0.113.9", None]))
     odd = model.score_requests(requests(request(), request(uploaded=90_000_000, port=4444)))
     assert [*scores["bpn"], *odd] == pytest.approx([0.993547, 0.777387, 0.032555, 1.0], abs=1e-6)
+
+
+def test_released_detectors_for_machines_flag_what_they_did():
+    machines = Model.load(RELEASED / "2/model.npz").machines
+    assert [machines.flags([beat, spray, 0, 0, 0, 0]) for beat, spray in ((1.1, 0), (0, 2))] == [False, True]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from proxywatch.base.times import DAY, HOUR, SECOND
-from proxywatch.visits.clock import LONG_RUN, LogClock, history_start
+from proxywatch.visits.clock import LONG_RUN, LogClock, _medians_of_nine, history_start
 
 REAL_TIME = 5000 * DAY
 
@@ -66,3 +66,8 @@ def test_clock_is_the_same_however_the_lines_are_cut_and_across_restarts(runs, s
         parts.append(clock.advance(part, REAL_TIME))
         clock = LogClock(**json.loads(json.dumps(vars(clock))))
     assert np.array_equal(np.hstack(parts), read(times))
+
+
+def test_medians_of_nine_are_numpys():
+    times = np.random.default_rng(1).integers(0, 20, 2000)
+    assert (_medians_of_nine(times) == np.median(np.lib.stride_tricks.sliding_window_view(times, 9), axis=1)).all()
