@@ -120,7 +120,7 @@ def rankings() -> list[Ranking]:
 def labelled_visits(number: int, ranking: Ranking) -> pl.DataFrame:
     criteria = Criteria.load(load_config(ranking.config))
     ranker = Ranker(criteria.lists, criteria.model, criteria.help_sites, [], ranking.history_start)
-    visits = ranker.describe(ranking.evidence, ranker.candidates(ranking.sites), {})
+    visits = ranker.describe(ranking.evidence, ranking.sites, {})
 
     def among(sites: set[str]) -> pl.Expr:
         return pl.col("name").is_in([name for name in set(visits["name"]) if sites.intersection(with_parents(name))])

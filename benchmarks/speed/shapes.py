@@ -82,6 +82,28 @@ SHAPES: dict[str, Callable[[int], pl.DataFrame]] = {
     "a new name on every line": lambda count: _lines(
         count, _n / 100, _n * 0, pl.format("n{}x.example", _n.hash() % 10**12)
     ),
+    "a sweep of bare addresses, each new": lambda count: _lines(
+        count, _n / 100, _n % 5, pl.format("45.{}.{}.{}", _n // 62_500, _n // 250 % 250, _n % 250 + 1)
+    ),
+    "a new host of one site on every line": lambda count: _lines(
+        count, _n / 100, _drawn(2500, 1), pl.format("r{}.googlevideo.com", _n.hash() % 10**12)
+    ),
+    "60,000 guests who each make a few requests": lambda count: _lines(
+        count, _n / 100, _n // 17, _one_of("www.site{}.example", 300)
+    ),
+    "everyone in a follow-up window": lambda count: _lines(
+        count,
+        _n / 100,
+        _drawn(2500, 1),
+        pl.when(_drawn(50, 3) == 0).then(_one_of("game{}.example", 5000)).otherwise(_one_of("site{}.example", 20_000)),
+        refused=_drawn(50, 3) == 0,
+    ),
+    "a class that streams video": lambda count: _lines(
+        count, _n / 60, _drawn(30, 1), _one_of("r{}.googlevideo.com", 20), size=2_000_000
+    ),
+    "a line a minute": lambda count: _lines(
+        count, (_n - count) * 60, _drawn(20, 1), _one_of("www.site{}.example", 3000)
+    ),
     "the real browsing trace": _real_browsing,
 }
 

@@ -24,8 +24,10 @@ def as_confidence(confidence: float) -> str:
     return as_score(confidence)[:4]
 
 
-def some_of(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+def some_of(names: Sequence[str], most: int, total: int | None = None) -> str:
+    """`total` is how many there are, if `names` has only the first."""
+    more = (total or len(names)) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def printable(text: str) -> str:

@@ -61,17 +61,18 @@ def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segm
 def propose(state: State, criteria: Criteria, recent: Recent) -> None:
     if (now := recent.now()) is None:
         return
+    ranker = Ranker(criteria.lists, criteria.model, criteria.help_sites, criteria.rejected, state.note("history_start"))
     windows.drop_provisional(state)
     # The unsettled segments are settled on trial, by the same code that will do it for good.
     with state.scratch():
         provisional = settle(state, criteria, recent, recent.unsettled()).evidence
         windows.add_evidence(state, where(provisional, provisional["candidate"]))
-        evidence = windows.read_evidence(state, now - LAPSE)
-        sites = catalog.read_sites(state, evidence["site"])
+        leads = windows.read_leads(state, now - LAPSE)
+        sites = ranker.candidates(catalog.read_sites(state, leads["site"]), leads)
+        evidence = windows.read_evidence(state, now - LAPSE, sites["site"], leads["site"])
         open_windows = windows.count_open_windows(state, now - criteria.after, now + criteria.after)
     windows.add_evidence(state, provisional, provisional=True)
 
-    ranker = Ranker(criteria.lists, criteria.model, criteria.help_sites, criteria.rejected, state.note("history_start"))
     replace_proposals(state, ranker.propose(evidence, sites, criteria.config.thresholds.proposal))
     state.set_note("open_windows", open_windows)
     state.set_note("log_time", now)

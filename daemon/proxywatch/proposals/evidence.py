@@ -40,7 +40,15 @@ EVIDENCE = pl.Schema(
     }
 )
 
-# The candidates among that, as ranking gets them.
+# The sites that are worth ranking.
+LEADS = pl.Schema(
+    {
+        "site": pl.UInt32(),
+        "by_finding": pl.Boolean(),  # a machine that is probably infected calls it
+    }
+)
+
+# The candidates among the evidence, as ranking gets them.
 NAMED_EVIDENCE = pl.Schema(
     {
         **{name: EVIDENCE[name] for name in ("site", "trigger_start", "start", "last", "requests", "downloaded")},

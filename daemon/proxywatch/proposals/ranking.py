@@ -47,8 +47,8 @@ class Ranker:
     history_start: int
 
     def propose(self, evidence: pl.DataFrame, sites: pl.DataFrame, threshold: float) -> list[tuple[int, Proposal]]:
-        """Takes NAMED_EVIDENCE and its SITE_STATS. Returns each proposal and lead with its site's id."""
-        sites, certain = self.candidates(_without_infected_users(sites, evidence)), dict[str, str | None]()
+        """Takes NAMED_EVIDENCE and the `candidates`. Returns each proposal and lead with its site's id."""
+        certain: dict[str, str | None] = {}
         ranked = self._rank(self.describe(evidence, sites, certain))
         suspects = evidence.filter(pl.col("trigger_type") == "suspect")
         for _ in range(_MOST_LINKS):
@@ -71,7 +71,9 @@ class Ranker:
         )
         return [(site["site"], _as_proposal(site, reasons.get(site["name"]))) for site in kept.iter_rows(named=True)]
 
-    def candidates(self, sites: pl.DataFrame) -> pl.DataFrame:
+    def candidates(self, sites: pl.DataFrame, leads: pl.DataFrame) -> pl.DataFrame:
+        """Takes the SITE_STATS of the LEADS, and drops those that no evidence could get proposed."""
+        sites = _without_infected_users(sites, leads)
         sites = with_reputation(unguarded(sites, guards_on_stats(self.history_start)), self.help_sites)
         sites = unguarded(sites, GUARDS_ON_NAME).filter(~pl.col("name").is_in(self.rejected))
         mirrors = mirrored_sites(sites["name"], self.lists)
@@ -135,9 +137,9 @@ class Ranker:
         return sites.with_columns(targets).filter(is_free, ~pl.col("target").is_in(self.rejected))
 
 
-def _without_infected_users(sites: pl.DataFrame, evidence: pl.DataFrame) -> pl.DataFrame:
+def _without_infected_users(sites: pl.DataFrame, leads: pl.DataFrame) -> pl.DataFrame:
     """The few machines that call a finding's destination may all be infected, and don't make it one in wide use."""
-    is_found = pl.col("site").is_in(evidence.filter(is_by_finding())["site"].implode())
+    is_found = pl.col("site").is_in(leads.filter("by_finding")["site"].implode())
     is_kept = ~is_found | ((pl.col("callers") & ~LINKED_TO).bitwise_count_ones() >= FAMILIAR_MACHINES)
     return sites.with_columns(pl.col("outside_clients", "early_clients") * is_kept)
 

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from proxywatch.alerts.alert import BEHAVIOUR
 from proxywatch.base.frames import rows_at, stable_order
 from proxywatch.names.world import HELP
-from proxywatch.proposals.evidence import NAMED_EVIDENCE
+from proxywatch.proposals.evidence import LEADS, NAMED_EVIDENCE
 from proxywatch.proposals.triggers import TRIGGER
 from proxywatch.store.frames import insert, query
 from proxywatch.store.state import EACH, State, as_json
@@ -65,19 +66,26 @@ def drop_provisional(state: State) -> None:
     state.sql.execute("DELETE FROM evidence WHERE provisional")
 
 
-def read_evidence(state: State, since: int) -> pl.DataFrame:
-    """Returns the NAMED_EVIDENCE on each site that has a lead."""
+def read_leads(state: State, since: int) -> pl.DataFrame:
+    """Returns the LEADS."""
     sql = """
+        SELECT site, max(trigger_type = ?) FROM evidence NOT INDEXED  -- by the index on sites it would jump about
+        WHERE candidate AND lead AND start >= ? GROUP BY site"""
+    return query(state, sql, (BEHAVIOUR, since), LEADS)
+
+
+def read_evidence(state: State, since: int, sites: pl.Series, leads: pl.Series) -> pl.DataFrame:
+    """Returns the NAMED_EVIDENCE on these sites, and on other leads where it may be what a search led to."""
+    sql = f"""
         SELECT site, trigger_start, start, last, e.requests, e.downloaded, e.opened, inferred, pause, parts,
             searched_at, trigger_type, shared, iif(user = '', address, lower(user)), host, ip, name,
             sites.refused * 2 >= sites.requests
-        FROM evidence e
+        FROM evidence e NOT INDEXED
         JOIN clients ON clients.id = client
         JOIN sites ON sites.id = trigger_site
         LEFT JOIN destinations ON destinations.id = destination
-        WHERE candidate AND start >= ?1
-            AND site IN (SELECT site FROM evidence WHERE candidate AND lead AND start >= ?1)"""
-    return query(state, sql, (since,), NAMED_EVIDENCE)
+        WHERE candidate AND start >= ? AND (site IN {EACH} OR searched_at IS NOT NULL AND site IN {EACH})"""
+    return query(state, sql, (since, as_json(sites.to_list()), as_json(leads.to_list())), NAMED_EVIDENCE)
 
 
 def hosts_in_evidence(state: State) -> list[str]:

@@ -114,14 +114,14 @@ class Finding:
 
     def _clauses(self, sign: Sign) -> Iterator[str]:
         calls, ids = self.summary.calls[sign.places], self._sites(sign)
-        calls, sites = calls[np.isin(calls["site"], ids)], [self._destination(sign, site).site for site in ids]
+        calls, sites = calls[np.isin(calls["site"], ids)], [self._destination(sign, site).site for site in ids[:_NAMED]]
         span = in_words(int(calls["start"].max() - calls["start"].min()) / SECOND)
-        where = some_of(sites, _NAMED)
+        where = some_of(sites, _NAMED, total=len(ids))
         if sign.name == "beat":
             yield f"has called {where} every {in_words(sign.amount / SECOND)} for {span}"
         elif sign.name in ("spray", "sweep"):
             what = "unfamiliar names" if sign.name == "spray" else "bare addresses"
-            yield f"has tried {sign.amount:,} {what} in {span}, such as {', '.join(sites[:_NAMED])}"
+            yield f"has tried {sign.amount:,} {what} in {span}, such as {', '.join(sites)}"
         elif sign.name == "long tunnel":
             yield f"held a tunnel to {where} open for {in_words(self.visit['duration_ms'] / SECOND)}"
         else:
