@@ -1,17 +1,25 @@
-"""How long each command takes."""
+"""How long each command and notification takes."""
 
+import json
 import random
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.campuses import PROXYWATCH, SHARED, campus, logs_of
 from benchmarks.speed.measure import WORK, daemon, fresh_site, lines_read, show, timed, usage
+from proxywatch.config.load import load_config
+from proxywatch.store.alerts import last_alert_number
+from proxywatch.store.deliveries import Delivery, save_deliveries
+from proxywatch.store.state import reading
+from tests.support.deployment import eventually
+from tests.support.receivers import Webhook
 
 _MILLIONS = 5
 
 
-def _time(config: Path, *words: object, runs: int = 3) -> None:
-    cost = timed(PROXYWATCH, *words, *(() if words == ("--help",) else ("--config", config)), runs=runs)
+def _time(config: Path, *words: object, runs: int = 3, typed: str = "") -> None:
+    cost = timed(PROXYWATCH, *words, *(() if words == ("--help",) else ("--config", config)), runs=runs, typed=typed)
     name = " ".join(word.name if isinstance(word, Path) else str(word) for word in words)
     show(name, f"{cost.seconds:6.2f} s {cost.megabytes:5.0f} MB")
 
@@ -21,6 +29,44 @@ def _review(config: Path, known: str) -> None:
         _time(config, *words)
     _time(config, "report", "--out", WORK / "report.html")
     _time(config, "export", "--format", "squid")
+    with reading(config.with_name("state")) as state:
+        (client,) = state.sql.execute("SELECT client FROM alerts GROUP BY 1 ORDER BY count(*) DESC").fetchone()
+    _time(config, "digest")
+    _time(config, "client", client)
+    _time(config, "users", "add", "admin", "--admin", runs=1, typed="only for timing")
+    _time(config, "users", "list")
+    _time(config, "users", "looks")
+    _time(config, "allow", known, runs=1)
+    _notifications(config)
+    _time(config, "forget", client, "--yes", runs=1)
+
+
+def _notifications(site: Path) -> None:
+    """They go to a webhook on loopback, from a config that follows a new log with the same state."""
+    settings, log = json.loads(site.read_text()), site.with_name("logs") / "access.log"
+    site.with_name("malware.txt").write_text("c2.example\n")
+    log.touch()
+    with Webhook() as hook:
+        settings |= {"sources": [{"path": str(log)}], "notify": [{"url": hook.url}]}
+        settings["blocklists"].append("malware.txt")
+        (config := site.with_name("notifying.yaml")).write_text(json.dumps(settings))
+        _time(config, "notify", "test")
+        with reading(state_dir := site.with_name("state")) as state:
+            now, number = state.note("log_time") / 1000, last_alert_number(state)
+        save_deliveries(state_dir, {load_config(config).notify[0].key: Delivery(number, time.time() - 86_400)})
+
+        def wait_for(title: str, what: str, started: float) -> None:
+            eventually(lambda: any(title in message["title"] for message in hook.taken), 120)
+            show(what, f"{time.perf_counter() - started:6.2f} s")
+
+        with daemon(config), ExitStack() as stack:
+            started = time.perf_counter()
+            stack.enter_context(daemon(config, "serve"))
+            wait_for("digest", "from starting `serve` to a digest that is due", started)
+            log.write_text(
+                f"{now:.3f} 9 10.0.0.1 TCP_TUNNEL/200 900 CONNECT c2.example:443 - HIER_DIRECT/192.0.2.1 -\n"
+            )
+            wait_for("urgent alert", "from a line to its urgent notification", time.perf_counter())
 
 
 def on_the_campus() -> None:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import sqlite3
 import subprocess
 import time
@@ -14,6 +13,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.campuses import BUILD, PROXYWATCH, logs_of, write_config
+from tests.support.deployment import free_port
 
 WORK = BUILD / "speed"
 
@@ -23,7 +23,7 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def timed(*command: object, runs: int = 1, before: Callable[[], None] = lambda: None) -> Cost:
+def timed(*command: object, runs: int = 1, before: Callable[[], None] = lambda: None, typed: str = "") -> Cost:
     """Returns the median time and the highest peak of memory."""
     costs = []
     for _ in range(runs):
@@ -32,6 +32,7 @@ def timed(*command: object, runs: int = 1, before: Callable[[], None] = lambda: 
         # A child's peak starts from its parent's at the fork, so a small process stands in between.
         result = subprocess.run(
             ["/usr/bin/time", "-f", "%M", *map(str, command)],
+            input=typed,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
@@ -59,12 +60,8 @@ def fresh_site(campus: Path, source: Path | None = None, name: str = "site", **s
     folder = WORK / name
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "logs").mkdir(parents=True)
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        metrics = {"listen": f"127.0.0.1:{probe.getsockname()[1]}"}
-    return write_config(
-        folder, source or folder / "logs/*", campus, model=str(_model(campus)), metrics=metrics, **settings
-    )
+    settings |= {part: {"listen": f"127.0.0.1:{free_port()}"} for part in ("metrics", "web")}
+    return write_config(folder, source or folder / "logs/*", campus, model=str(_model(campus)), **settings)
 
 
 def forget(config: Path) -> None:
@@ -95,10 +92,10 @@ def usage(process: subprocess.Popen[bytes]) -> Usage:
 
 
 @contextmanager
-def daemon(config: Path) -> Iterator[subprocess.Popen[bytes]]:
+def daemon(config: Path, command: str = "run") -> Iterator[subprocess.Popen[bytes]]:
     """Enters once the daemon says that it has started."""
-    log = config.with_name("daemon.log")
-    with log.open("w") as stderr, subprocess.Popen([PROXYWATCH, "run", "--config", config], stderr=stderr) as process:
+    log = config.with_name(f"{command}.log")
+    with log.open("w") as stderr, subprocess.Popen([PROXYWATCH, command, "--config", config], stderr=stderr) as process:
         try:
             while '"started"' not in log.read_text():
                 if process.poll() is not None:
