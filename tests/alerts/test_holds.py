@@ -131,6 +131,28 @@ def test_earlier_alerts_on_a_site_go_once_it_is_known_as_a_help_site(tmp_path):
     assert ["listening-ear" in (told := office.ask("client", "asha")), "mp3fine" in told] == [False, True]
 
 
+def test_hits_that_raised_no_alert_go_too_once_their_site_is_known_as_a_help_site(tmp_path):
+    def naming_people():
+        with reading(office.config.state_dir) as state:
+            tables = "held WHERE client != ''", "waiting", "triggers"
+            return [state.sql.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables]
+
+    (office := Office(tmp_path, groups=STAFF)).blocklist("games", *(sites := ["a.example", "b.example", "c.example"]))
+    office.replay([tmg(-30 * DAY, "www.c.example", denied=True), *quiet_weeks(-30 * DAY), *later(-DAY)])
+    office.replay([tmg(0, "www.a.example", "10.0.9.1"), tmg(9, "news.example"), tmg(10, "www.b.example", tunnel=True)])
+    assert naming_people() == [1, 1, 1]
+    office.configure(help_sites=sites)
+    office.replay([tmg(11, "news.example")])
+    assert naming_people() == [0, 0, 0]
+
+
+def test_rejected_tenant_of_a_hosting_service_is_held_back_as_rejected(tmp_path):
+    (office := Office(tmp_path, thresholds={"bpn": 0.01})).replay(later(0))
+    office.ask("proposals", "reject", tenant := "free-casino-slots.weebly.com", "--unseen")
+    office.replay([tmg(100, f"www.{tenant}")])
+    assert HOLDS["rejected"].words in " ".join(office.ask("explain", f"www.{tenant}").split())
+
+
 def test_help_site_that_is_listed_as_a_threat_alerts(school):
     school.blocklist("malware", "brook.org.uk")
     school.replay([tmg(0, "www.brook.org.uk")])

@@ -60,7 +60,7 @@ HOLDS = {
     "repeat": Hold("its client had already been named for it"),
     "part": Hold("it was only part of another page, and that is reported once a day"),
     "infected": Hold("its machine had already been named as probably infected"),
-    "limit": Hold("its client had raised too many model alerts in a window"),
+    "limit": Hold("its machine had raised too many model alerts in a window"),
 }
 _FIRST_HOLD = pl.coalesce(
     pl.when(hold.applies).then(pl.lit(name)) for name, hold in HOLDS.items() if hold.applies is not None
@@ -75,10 +75,12 @@ def with_site_facts(
 ) -> pl.DataFrame:
     """Adds what the rules need of each hit's SITE_STATS and of the admin's decisions."""
     facts = stats_of(hits["site_id"], sites).select_seq(
-        wide=in_wide_use(history_start), flagged_long_ago=pl.col("flagged_at") < expired_before
+        wide=in_wide_use(history_start),
+        flagged_long_ago=pl.col("flagged_at") < expired_before,
+        rejected=pl.col("name").is_in(rejected),  # a tenant's own name, where `own_site` is its hosting service
     )
     is_rejected = pl.col("own_site").is_in(rejected) | pl.col("host").is_in(rejected)
-    return hits.hstack(facts).with_columns_seq(rejected=is_rejected)
+    return hits.hstack(facts).with_columns_seq(rejected=is_rejected | (pl.col("rejected") & ~pl.col("inferred")))
 
 
 # What nobody opened alerts once a day, for everyone together.

@@ -10,20 +10,20 @@ import polars as pl
 from proxywatch.base.frames import stacked, where, with_numbers
 from proxywatch.base.times import MINUTE
 from proxywatch.engine.criteria import Criteria
-from proxywatch.names.world import HELP, MAY_HELP
+from proxywatch.names.world import HELP, HELP_ROLES
 from proxywatch.proposals.evidence import gather_evidence
 from proxywatch.proposals.guards import LAPSE
 from proxywatch.proposals.ranking import Ranker
 from proxywatch.proposals.triggers import TRIGGER, find_suspects, find_triggers, may_be_suspects
 from proxywatch.proposals.windows import inside_windows
 from proxywatch.store import catalog, windows
-from proxywatch.store.alerts import drop_alerts_on, hosts_in_alerts
+from proxywatch.store.alerts import drop_hits_on, names_in_hits
 from proxywatch.store.proposals import replace_proposals
 from proxywatch.store.state import State
 from proxywatch.visits.pages import RETRY_SPAN, is_refused_page, with_hindsight
 from proxywatch.visits.people import with_people
 from proxywatch.visits.recent import Recent, Segment
-from proxywatch.visits.site_stats import count_sites, count_use, in_wide_use, is_seldom_opened, with_use
+from proxywatch.visits.site_stats import count_sites, count_use, is_ordinary, with_use
 from proxywatch.visits.visit import roles_of
 
 
@@ -52,7 +52,7 @@ def settle(state: State, criteria: Criteria, recent: Recent, segments: list[Segm
 
     catalog.add_site_stats(state, count_sites(judged, inside["row"], is_refused_page()))
     catalog.touch_clients(state, last_visits)
-    ordinary = where(catalog.read_sites(state, inside["site"]), in_wide_use(history_start) | is_seldom_opened())["site"]
+    ordinary = where(catalog.read_sites(state, inside["site"]), is_ordinary(history_start))["site"]
     evidence, evidence_over_limit = gather_evidence(inside, ordinary, timeline, visits)
     windows.add_triggers(state, where(found[TRIGGER.names()], found["is_judged"]))
     return Settled(evidence, Counter(windows=windows_over_limit, window_sites=evidence_over_limit))
@@ -82,7 +82,7 @@ def propose(state: State, criteria: Criteria, recent: Recent) -> None:
 def drop_help_visits(state: State, criteria: Criteria, recent: Recent) -> bool:
     """For those stored before the site was known as one. Returns whether the stored recent past has changed."""
 
-    def help_among(names: list[str], roles: Sequence[int] = (HELP, MAY_HELP)) -> list[str]:
+    def help_among(names: list[str], roles: Sequence[int] = HELP_ROLES) -> list[str]:
         hosts = pl.Series(names, dtype=pl.String)
         hosts = hosts.filter(
             criteria.help_sites.may_be_among(hosts)
@@ -94,8 +94,8 @@ def drop_help_visits(state: State, criteria: Criteria, recent: Recent) -> bool:
 
     if hosts := help_among(windows.hosts_in_evidence(state)):
         windows.drop_evidence_on(state, hosts)
-    if hosts := help_among(hosts_in_alerts(state, criteria.help_sites.is_touched_by), [HELP]):
-        drop_alerts_on(state, hosts)
+    if hosts := help_among(names_in_hits(state, criteria.help_sites.is_touched_by), [HELP]):
+        drop_hits_on(state, hosts)
     ids = np.unique(np.concatenate([segment.visits["destination"] for segment in recent.segments]))
     by_id = catalog.hosts_of(state, ids.tolist())
     if not (unwanted := set(help_among(list(by_id.values())))):

@@ -18,12 +18,13 @@ WORLD_FILE = Path(__file__).with_name("world.npy")
 _FACT_BITS = np.uint64(16)
 _BASE = 0xD6E8FEB86659FD93  # odd, so that it has an inverse
 ADVERT, PUBLIC_INTEREST, SHARED_HOSTING, ESTABLISHED = 1, 2, 4, 8
-PROVIDERS_OWN = 32  # all under it, though the Public Suffix List takes each host for a tenant
-WORD = 16  # of letters alone: so many names hold it that two which share it need have nothing in common
+PROVIDERS_OWN = 32  # one provider owns every host under it, though it is a public suffix
+WORD = 16  # an ordinary word, too common in names to be a brand
 _INHERITED = ADVERT | PUBLIC_INTEREST | PROVIDERS_OWN
 
 # What a host is for. The last two are by help.py: one is on its list, and the other only sounds as if it should be.
 OTHER, SEARCH, REDIRECT, HELP, MAY_HELP = 0, 1, 2, 3, 4
+HELP_ROLES = HELP, MAY_HELP
 # These two patterns were written by a language model.
 _SEARCH_HOST = (
     r"^(?:(?:www|m|html|lite|encrypted|[a-z]{2})\.)?(?:(?:google|yandex)(?:\.com?)?\.[a-z]{2,3}|ya\.ru|ecosia\.org"

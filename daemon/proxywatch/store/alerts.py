@@ -72,20 +72,26 @@ def _alerts(state: State, where: str, value: str) -> list[Alert]:
     return [Alert.from_line(line) for (line,) in state.sql.execute(sql, (value,))]
 
 
-def hosts_in_alerts(state: State, wanted: Callable[[str], bool]) -> list[str]:
-    """Returns those of the wanted sites."""
-    sites = [site for (site,) in state.sql.execute("SELECT DISTINCT site FROM alerts") if wanted(site)]
-    sql = f"SELECT DISTINCT json_extract(line, '$.host') FROM alerts WHERE site IN {EACH}"
-    return [host for (host,) in state.sql.execute(sql, (as_json(sites),)) if host]
+def names_in_hits(state: State, wanted: Callable[[str], bool]) -> list[str]:
+    """Returns the hosts and list entries of the wanted sites that are in an alert, or held back or waiting."""
+    sql = "SELECT DISTINCT site FROM alerts UNION SELECT DISTINCT site FROM held UNION SELECT site FROM waiting"
+    sites = [site for (site,) in state.sql.execute(sql) if wanted(site)]
+    sql = f"""
+        SELECT json_extract(line, '$.host') FROM alerts WHERE site IN {EACH}
+        UNION SELECT json_extract(hit, '$.host') FROM waiting WHERE site IN {EACH}
+        UNION SELECT name FROM held WHERE client != '' AND site IN {EACH}"""
+    return [name for (name,) in state.sql.execute(sql, [as_json(sites)] * 3) if name]
 
 
-def drop_alerts_on(state: State, hosts: list[str]) -> None:
-    """The hits that they held back go with them, as those name people too."""
-    own = f"FROM alerts WHERE json_extract(line, '$.host') IN {EACH}"
-    names = f"SELECT site, iif(listed, entry, json_extract(line, '$.host')) {own}"
+def drop_hits_on(state: State, names: list[str]) -> None:
+    """Drops all that name a person. What an alert held back goes with it, though it may be under a wider entry."""
+    own, listed = f"FROM alerts WHERE json_extract(line, '$.host') IN {EACH}", as_json(names)
+    of_alerts = f"SELECT site, iif(listed, entry, json_extract(line, '$.host')) {own}"
     for table in ("held", "unreported"):
-        state.sql.execute(f"DELETE FROM {table} WHERE client != '' AND (site, name) IN ({names})", (as_json(hosts),))
-    state.sql.execute(f"DELETE {own}", (as_json(hosts),))
+        sql = f"DELETE FROM {table} WHERE client != '' AND (name IN {EACH} OR (site, name) IN ({of_alerts}))"
+        state.sql.execute(sql, (listed, listed))
+    state.sql.execute(f"DELETE FROM waiting WHERE json_extract(hit, '$.host') IN {EACH}", (listed,))
+    state.sql.execute(f"DELETE {own}", (listed,))
 
 
 def findings_since(state: State, since: int) -> list[tuple[str, Alert]]:

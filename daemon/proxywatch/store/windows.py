@@ -29,7 +29,7 @@ def drop_recent_before(state: State, segment: int) -> None:
 
 
 def blank_visits(state: State, is_unwanted: Callable[[Records], NDArray[np.bool_]]) -> Records:
-    """Each keeps its place and time, as a visit to a help site does, since those fix the segments. Returns them all."""
+    """Clears all but their time, and keeps their places, which fix the segments. Returns every stored visit."""
     stored = state.sql.execute("SELECT rowid, length(visits), visits FROM recent ORDER BY rowid").fetchall()
     visits = np.frombuffer(bytearray().join(data for *_, data in stored), RECORD)
     rows = np.flatnonzero(is_unwanted(visits) & (visits["client"] != 0))
@@ -53,9 +53,9 @@ def read_triggers(state: State, low: int, high: int) -> pl.DataFrame:
     return query(state, sql, (low, high), TRIGGER)
 
 
-def count_open_windows(state: State, since: int, now: int) -> int:
+def count_open_windows(state: State, low: int, high: int) -> int:
     sql = "SELECT count(DISTINCT client) FROM triggers WHERE start BETWEEN ? AND ?"
-    return int(state.sql.execute(sql, (since, now)).fetchone()[0])
+    return int(state.sql.execute(sql, (low, high)).fetchone()[0])
 
 
 def add_evidence(state: State, evidence: pl.DataFrame, provisional: bool = False) -> None:
@@ -91,7 +91,9 @@ def read_evidence(state: State, since: int, sites: pl.Series, leads: pl.Series) 
 def hosts_in_evidence(state: State) -> list[str]:
     sql = """
         SELECT host FROM destinations WHERE host != '' AND id IN (SELECT destination FROM evidence)
-        UNION SELECT name FROM sites WHERE id IN (SELECT site FROM evidence UNION SELECT trigger_site FROM evidence)"""
+        UNION SELECT name FROM sites WHERE id IN (
+            SELECT site FROM evidence UNION SELECT trigger_site FROM evidence UNION SELECT site FROM triggers
+        )"""
     return [host for (host,) in state.sql.execute(sql)]
 
 
@@ -101,3 +103,4 @@ def drop_evidence_on(state: State, hosts: list[str]) -> None:
     destinations = f"(SELECT id FROM destinations WHERE host IN {EACH})"
     sql = f"DELETE FROM evidence WHERE site IN {sites} OR trigger_site IN {sites} OR destination IN {destinations}"
     state.sql.execute(sql, [as_json(hosts)] * 3)
+    state.sql.execute(f"DELETE FROM triggers WHERE site IN {sites}", (as_json(hosts),))

@@ -109,6 +109,16 @@ def may_be_in_wide_use(history_start: int) -> pl.Expr:
     return always_there & (outside_clients() >= WIDE_USE_CLIENTS)
 
 
+def is_mostly_refused() -> pl.Expr:
+    """Under SslBump a handshake comes before each refusal, which makes just half."""
+    return pl.col("refused") * 2 >= pl.col("requests")
+
+
+def is_ordinary(history_start: int) -> pl.Expr:
+    """No evidence on such a site is worth keeping for a proposal."""
+    return in_wide_use(history_start) | is_seldom_opened()
+
+
 def is_seldom_opened() -> pl.Expr:
     """Seldom opened by a person: adverts, trackers, content networks and what programs poll.
 
