@@ -1,4 +1,4 @@
-"""Chooses between polars' two builds. Left alone, it takes the slower one for old processors on every machine."""
+"""Chooses between polars' two builds. By default it takes the slower one, for old processors, on every machine."""
 
 import os
 import sys

@@ -122,6 +122,11 @@ class Config(Serving):
         kept = {key: getattr(running, key) for key in keys}
         return self.model_copy(update=kept), [key for key in keys if getattr(self, key) != kept[key]]
 
+    @property
+    def networks(self) -> dict[str, str]:
+        """By the source's name, where it has one."""
+        return {source.name: source.network for source in self.sources if source.network}
+
     def source_of(self, log: Path) -> Source:
         """Returns the source that a file belongs to. An old copy goes to one in its folder, or else to the first."""
         log = log.absolute()

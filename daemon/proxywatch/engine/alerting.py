@@ -20,7 +20,7 @@ from proxywatch.engine.criteria import Criteria
 from proxywatch.store import catalog
 from proxywatch.store.alerts import StoredAlerts
 from proxywatch.store.held import count_held, read_waiting, replace_waiting
-from proxywatch.store.machines import add_suspects, count_calls, destination_of
+from proxywatch.store.machines import add_finding_evidence, count_calls, destination_of
 from proxywatch.store.state import State
 from proxywatch.visits.pages import PageOrPart
 from proxywatch.visits.recent import Recent, Records
@@ -81,7 +81,7 @@ def raise_alerts(
             catalog.flag_site(state, hit.site_id, max(hit.start, expired_before))
     alerts = as_alerts(chooser.chosen, hits, criteria.model, cache(partial(catalog.scores_of, state)))
     stored.add(chooser.chosen, alerts)
-    add_suspects(state, [one for one in chooser.chosen if isinstance(one, Finding)])
+    add_finding_evidence(state, [one for one in chooser.chosen if isinstance(one, Finding)])
     by_rule: Counter[str] = Counter()
     for (_, _, _, rule, _, _), times in chooser.held.items():
         by_rule[rule] += times

@@ -61,11 +61,6 @@ class Criteria:
         return Groups(self.config.groups)
 
     @cached_property
-    def networks(self) -> dict[str, str]:
-        """By the source's name, where it has one."""
-        return {source.name: source.network for source in self.config.sources if source.network}
-
-    @cached_property
     def rejected(self) -> list[str]:
         return [one.target for one in self.decisions if one.verdict == "rejected"]
 

@@ -32,7 +32,7 @@ from proxywatch.visits.usage import adds_to_usage, sum_usage
 from proxywatch.visits.visit import VISIT, is_excused, watched
 
 LIMITS = {
-    "model_alerts": "one client raised too many model alerts in a window; the rest were dropped",
+    "model_alerts": "one machine raised too many model alerts in a window; the rest were dropped",
     "windows": "one client opened too many windows in an hour; the rest were not opened",
     "window_sites": "one client's windows held too many sites in an hour, and were left out of the evidence",
 }
@@ -77,7 +77,7 @@ class Engine:
         """After an error nothing has changed, and the same batch can be given again. Call `deliver` next."""
         results = Results()
         with self._transaction() as (recent, *_):
-            if len(requests := watched(batch.requests, self.criteria.ignored, self.criteria.networks)):
+            if len(requests := watched(batch.requests, self.criteria.ignored, self.criteria.config.networks)):
                 self._take_all(requests, results)
             save_bookmarks(self.state, map(vars, batch.bookmarks))
             if batch.history:
@@ -137,7 +137,7 @@ class Engine:
         if not self._in_memory:
             self._in_memory = self._load(LogClock(**self.state.note("clock", {})))
             recent = self._in_memory.recent
-            # A state from before the clock was stored has it in its recent past.
+            # Format 1 stored no clock, so it is rebuilt from the recent past.
             if recent.now() is None and len(starts := recent.between(-FOREVER, FOREVER)["start"]):
                 retention = self._retention()
                 recent.clock.advance(starts, retention.real_time)

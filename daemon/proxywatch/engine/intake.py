@@ -19,7 +19,7 @@ _ENTRY_ID = pl.when(pl.col("listed_as").is_null()).then(0).otherwise(pl.col("lis
 
 
 class Intake:
-    """Every visit gets numbers and flags. Only the few that are worth a word get names, from `name`."""
+    """Every visit gets numbers and flags. Only those that may be reported get names, from `name`."""
 
     def __init__(self, state: State, criteria: Criteria) -> None:
         self._state = state

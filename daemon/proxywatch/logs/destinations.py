@@ -44,9 +44,13 @@ _PARTS = (
 )
 
 
+def _strip_credentials(origins: pl.Series) -> pl.Series:
+    return rewrite_unusual(origins, "^[^@]*$", _without_credentials)
+
+
 def read_origins(origins: pl.Series) -> pl.DataFrame:
     """Gives the columns of `read_hosts`, the `port` if one is stated, the `scheme_port` and `is_tunnel`."""
-    origins = rewrite_unusual(origins, "^[^@]*$", _without_credentials)
+    origins = _strip_credentials(origins)
     return origins.to_frame().select_seq(_PARTS).hstack(read_hosts(_as_written(origins)))
 
 
@@ -57,7 +61,7 @@ def read_hosts(texts: pl.Series) -> pl.DataFrame:
 
 def read_referers(origins: pl.Series) -> pl.DataFrame:
     """Gives the `referer_host`: a name or a public address."""
-    hosts = canonical_hosts(_as_written(rewrite_unusual(origins, "^[^@]*$", _without_credentials))).to_frame("host")
+    hosts = canonical_hosts(_as_written(_strip_credentials(origins))).to_frame("host")
     return hosts.select_seq(referer_host=pl.when(~_is_address | ~_host.str.contains(INTERNAL)).then(_host))
 
 

@@ -25,7 +25,7 @@ class Calibration:
     raw: Values
     log_odds: Values
     tail_scale: float  # the rise in raw output that makes it e times rarer
-    samples: int
+    samples: int  # unused, but the model file has it
 
     @classmethod
     def fit(cls, ordinary: Values, caution: float = 1.0) -> "Calibration":

@@ -73,13 +73,10 @@ class Ranges:
         return bool(self._by_size)
 
     def holds(self, text: str) -> bool:
-        return self.covering(text) is not None
-
-    def covering(self, text: str) -> str | None:
-        """Returns the narrowest range that holds this address."""
-        return next(self.all_covering(text), None)
+        return any(self.all_covering(text))
 
     def all_covering(self, text: str) -> Iterator[str]:
+        """Gives the ranges that hold this address, the narrowest first."""
         family = 6 if ":" in text else 4
         try:
             number = int.from_bytes(socket.inet_pton(socket.AF_INET6 if family == 6 else socket.AF_INET, text))

@@ -8,6 +8,9 @@ from publicsuffixlist import PSLFILE, PublicSuffixList, encode_idn
 
 from proxywatch.names.addresses import is_address
 
+# What a person may type before a site's name.
+FRONT_DOOR = r"(?:w{2,3}\d*|m|mobile)\."
+
 
 @cache
 def _rules() -> list[str]:
@@ -53,7 +56,7 @@ def is_public_suffix(name: str) -> bool:
 
 def is_front_door(host: pl.Expr, site: pl.Expr) -> pl.Expr:
     """Whether this is the host that a person types to reach the site, and not one such as `api.` or `static.`."""
-    return host.str.strip_suffix(site).str.contains(r"^(?:(?:w{2,3}\d*|m|mobile)\.)?$")
+    return host.str.strip_suffix(site).str.contains(f"^(?:{FRONT_DOOR})?$")
 
 
 def brand(site: pl.Expr) -> pl.Expr:

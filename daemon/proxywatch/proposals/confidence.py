@@ -16,7 +16,7 @@ from proxywatch.base.times import MINUTE, SECOND
 from proxywatch.visits.pages import was_page
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-# What one event can reach, with a plain name and with a telling one. It starts no chain and is never approved in bulk.
+# The most that one event gives, with a plain name and with a suspicious one. Both are below what starts a chain.
 _LEAD, _UNCONFIRMED = 0.5, 0.89
 
 # Set by judgement: too few infections are on record to fit it.
@@ -85,8 +85,8 @@ def probability(weights: Mapping[str, float]) -> pl.Expr:
 
 def confidence() -> pl.Expr:
     is_confirmed = (pl.col("events") > 1) | pl.col("relation").is_not_null()
-    name_tells = ((pl.col("like_listed") > 0) & ~pl.col("tenant")) | pl.col("mirrors").is_not_null()
-    most = pl.when(is_confirmed).then(0.999).when(name_tells).then(_UNCONFIRMED).otherwise(_LEAD)
+    is_suspicious = ((pl.col("like_listed") > 0) & ~pl.col("tenant")) | pl.col("mirrors").is_not_null()
+    most = pl.when(is_confirmed).then(0.999).when(is_suspicious).then(_UNCONFIRMED).otherwise(_LEAD)
     of_finding = pl.when(pl.col("callers") & LINKED_TO > 0).then(_LEAD).otherwise(_OF_A_FINDING)
     return pl.when(is_by_finding()).then(of_finding).otherwise(probability(_fitted_weights()).clip(0, most))
 

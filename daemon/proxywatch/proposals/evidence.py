@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from proxywatch.base.frames import declared, distinct_rows, rows_at, rows_or_nulls, stable_order, where
 from proxywatch.base.times import HOUR, MINUTE
-from proxywatch.names.world import HELP, MAY_HELP, OTHER, SEARCH
+from proxywatch.names.world import HELP_ROLES, OTHER, SEARCH
 from proxywatch.proposals.triggers import TriggerType
 from proxywatch.visits.pages import PARTS_LOAD_WITHIN, may_have_been_page
 from proxywatch.visits.timeline import Timeline
@@ -55,8 +55,8 @@ NAMED_EVIDENCE = pl.Schema(
         **{name: EVIDENCE[name] for name in ("opened", "inferred", "pause", "parts", "searched_at", "trigger_type")},
         "shared": EVIDENCE["shared"],
         "person": pl.String(),  # the user, or else the address
-        "host": pl.String(),  # '' for none
-        "ip": pl.String(),  # '' for none
+        "host": pl.String(),  # '' for none; null once its destination has expired
+        "ip": pl.String(),  # likewise
         "trigger": pl.String(),  # its site's name
         "trigger_refused": pl.Boolean(),  # the proxy refuses most requests for that
     }
@@ -74,7 +74,7 @@ def gather_evidence(
     found = (
         where(
             inside.with_columns_seq(candidate=is_candidate),
-            (pl.col("candidate") | pl.col("opened")) & ~pl.col("role").is_in([HELP, MAY_HELP]),
+            (pl.col("candidate") | pl.col("opened")) & ~pl.col("role").is_in(HELP_ROLES),
         )
         .group_by(*window, "site", maintain_order=True)
         .agg(

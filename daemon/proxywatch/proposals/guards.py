@@ -7,10 +7,10 @@ import polars as pl
 from proxywatch.base.times import DAY
 from proxywatch.names.addresses import ADDRESS
 from proxywatch.names.help import HelpSites
-from proxywatch.names.sites import is_public_suffix
+from proxywatch.names.sites import FRONT_DOOR, is_public_suffix
 from proxywatch.names.world import OTHER, host_role, reputations
 from proxywatch.proposals.resemblance import name_is_blatant
-from proxywatch.visits.site_stats import in_wide_use, is_seldom_opened, may_be_in_wide_use
+from proxywatch.visits.site_stats import in_wide_use, is_mostly_refused, is_seldom_opened, may_be_in_wide_use
 
 # Evidence counts for this long.
 LAPSE = 30 * DAY
@@ -42,7 +42,7 @@ def guards_on_stats(history_start: int) -> Guards:
     return {
         "{site} is in wide use here": in_wide_use(history_start),
         "{site} is part of other pages, and seldom opened itself": is_seldom_opened(),
-        "the proxy refuses most requests for {site} already": pl.col("refused") * 2 >= pl.col("requests"),
+        "the proxy refuses most requests for {site} already": is_mostly_refused(),
     }
 
 
@@ -69,15 +69,12 @@ def unguarded(sites: pl.DataFrame, guards: Guards) -> pl.DataFrame:
     return sites.filter(objection(guards).is_null())
 
 
-_FRONT_DOOR = re.compile(r"(?:w{2,3}\d*|m|mobile)\.")
-
-
 def target_for(site: str, hosts: list[str], shielded: bool, may_be_shared: bool) -> str | None:
     """`hosts` are those seen in windows, the most telling first.
 
     A `shielded` site has an allowlisted host. One that `may_be_shared` is used outside windows, or is a tenant.
     """
-    inner = [host for host in hosts if host != site and not _FRONT_DOOR.fullmatch(host.removesuffix(site))]
+    inner = [host for host in hosts if host != site and not re.fullmatch(FRONT_DOOR, host.removesuffix(site))]
     only_inner_hosts = bool(hosts) and inner == hosts
     if shielded or (may_be_shared and only_inner_hosts):
         return next((host for host in inner if not is_public_suffix(host)), None)

@@ -60,7 +60,7 @@ def listings(sites: pl.Series, lists: Lists) -> pl.DataFrame:
 
 
 def _may_take_after(sites: pl.Series, others: pl.Series, lists: Lists) -> pl.Series:
-    """An imitation says nothing against the original. A threat is one, and so is a newcomer beside an old site."""
+    """False where the other may be imitating the site: it is a threat or an advert, or only the site is established."""
     is_old, other_is_old = (facts_of(names.to_list()) & ESTABLISHED > 0 for names in (sites, others))
     is_imitation = listings(others, lists)["kind"].is_in(["threat", "adverts"]).fill_null(False)
     return ~is_imitation & pl.Series(other_is_old | ~is_old)

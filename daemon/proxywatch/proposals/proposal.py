@@ -31,6 +31,6 @@ class Proposal:
     def as_json(self) -> dict[str, Any]:
         """What `proposals list --json` prints."""
         values = vars(self) | {"first_seen": rfc3339(self.first_seen), "last_seen": rfc3339(self.last_seen)}
-        lead = {name: values.pop(name) for name in ("target", "confidence", "category")}
+        first = {name: values.pop(name) for name in ("target", "confidence", "category")}
         del values["reasons"]
-        return lead | {"status": "pending", "reason": self.reason} | values
+        return first | {"status": "pending", "reason": self.reason} | values

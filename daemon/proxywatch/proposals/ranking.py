@@ -34,7 +34,7 @@ _ADDRESSES_SHOWN = 8
 _MOST_LEADS = 500
 # A suspect's windows count from this confidence, and each round adds a link to the chain.
 _NEARLY_CERTAIN, _MOST_LINKS = 0.9, 3
-# A visit and its site's statistics both have these.
+# Renames the site's columns that would clash with a visit's in the join.
 _OF_SITE = {"requests": "site_requests", "opened": "site_opened", "shared": "platform"}
 
 
@@ -73,7 +73,7 @@ class Ranker:
 
     def candidates(self, sites: pl.DataFrame, leads: pl.DataFrame) -> pl.DataFrame:
         """Takes the SITE_STATS of the LEADS, and drops those that no evidence could get proposed."""
-        sites = _without_infected_users(sites, leads)
+        sites = _without_infected_callers(sites, leads)
         sites = with_reputation(unguarded(sites, guards_on_stats(self.history_start)), self.help_sites)
         sites = unguarded(sites, GUARDS_ON_NAME).filter(~pl.col("name").is_in(self.rejected))
         mirrors = mirrored_sites(sites["name"], self.lists)
@@ -137,7 +137,7 @@ class Ranker:
         return sites.with_columns(targets).filter(is_free, ~pl.col("target").is_in(self.rejected))
 
 
-def _without_infected_users(sites: pl.DataFrame, leads: pl.DataFrame) -> pl.DataFrame:
+def _without_infected_callers(sites: pl.DataFrame, leads: pl.DataFrame) -> pl.DataFrame:
     """The few machines that call a finding's destination may all be infected, and don't make it one in wide use."""
     is_found = pl.col("site").is_in(leads.filter("by_finding")["site"].implode())
     is_kept = ~is_found | ((pl.col("callers") & ~LINKED_TO).bitwise_count_ones() >= FAMILIAR_MACHINES)

@@ -14,7 +14,14 @@ from proxywatch.names.world import ADVERT, ESTABLISHED, PUBLIC_INTEREST, SHARED_
 from proxywatch.proposals.mirrors import mirrored_sites
 from proxywatch.proposals.resemblance import name_is_blatant
 from proxywatch.visits.pages import PAGE, is_sought, retries
-from proxywatch.visits.site_stats import WIDE_USE_CLIENTS, in_wide_use, is_seldom_opened, outside_clients, stats_of
+from proxywatch.visits.site_stats import (
+    WIDE_USE_CLIENTS,
+    in_wide_use,
+    is_mostly_refused,
+    is_seldom_opened,
+    outside_clients,
+    stats_of,
+)
 
 MAX_WINDOWS_PER_CLIENT_HOUR = 60
 _SPREADING_PEOPLE = 3
@@ -49,14 +56,14 @@ def find_suspects(sites: pl.DataFrame, lists: Lists, model: Model, verdicts: Cac
     def judge(firsts: pl.Series) -> pl.DataFrame:
         names = sites["name"][firsts]
         is_unknown = facts_of(names.to_list()) & (ESTABLISHED | PUBLIC_INTEREST | ADVERT | SHARED_HOSTING) == 0
-        unknown, is_telling = names.filter(is_unknown), np.zeros(len(names), bool)
+        unknown, is_obvious = names.filter(is_unknown), np.zeros(len(names), bool)
         said = model.score_names(unknown).hstack([mirrored_sites(unknown, lists)])
-        is_telling[is_unknown] = said.select_seq(name_is_blatant() | pl.col("mirrors").is_not_null()).to_series()
-        return pl.DataFrame({"unknown": is_unknown, "telling": is_telling})
+        is_obvious[is_unknown] = said.select_seq(name_is_blatant() | pl.col("mirrors").is_not_null()).to_series()
+        return pl.DataFrame({"unknown": is_unknown, "obvious": is_obvious})
 
     is_spreading = pl.col("inside_clients").bitwise_count_ones() >= _SPREADING_PEOPLE
     judged = sites.hstack(verdicts.get(sites["name"].to_frame(), judge))
-    suspected = where(judged, pl.col("unknown") & (pl.col("telling") | is_spreading))
+    suspected = where(judged, pl.col("unknown") & (pl.col("obvious") | is_spreading))
     flagged = where(sites, pl.col("flagged_at").is_not_null() & ~pl.col("site").is_in(suspected["site"].implode()))
     both = [
         suspected.select_seq("site", since=pl.lit(-FOREVER, pl.Int64)),
@@ -78,8 +85,7 @@ def find_triggers(visits: pl.DataFrame, sites: pl.DataFrame, suspects: pl.DataFr
     stats = stats_of(found["site"], sites).select_seq(
         seldom_opened=is_seldom_opened(),
         mostly_opened=pl.col("opened") * 2 > pl.col("requests"),
-        # Under SslBump a handshake comes before each refusal, which makes just half.
-        mostly_refused=pl.col("refused") * 2 >= pl.col("requests"),
+        mostly_refused=is_mostly_refused(),
         since=pl.col("site").replace_strict(
             suspects["site"], suspects["since"], default=FOREVER, return_dtype=pl.Int64
         ),

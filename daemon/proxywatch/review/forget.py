@@ -25,7 +25,6 @@ class Forgotten(NamedTuple):
 
 def forget_person(config: Config, person: Person, patience: float = _PATIENCE) -> Forgotten:
     """Each step can be repeated, so a run that was cut short is finished by another."""
-    networks = {source.name: source.network for source in config.sources if source.network}
     rows = 0
     with borrowed_writer(config.state_dir, patience):
         if (config.state_dir / FORMAT.file_name).exists():
@@ -34,7 +33,7 @@ def forget_person(config: Config, person: Person, patience: float = _PATIENCE) -
                 deliver(state, config.alert_log)
                 rows = erase_person(state, person)
                 compact(state)
-        lines = erase_lines(config.alert_log, lambda line: person.is_in_line(line, networks))
+        lines = erase_lines(config.alert_log, lambda line: person.is_in_line(line, config.networks))
         erase_from_looks(config.state_dir, person.matches)
         reword_reasons(config.state_dir, _without_name(person))
     return Forgotten(rows, lines, rotated_copies(config.alert_log))

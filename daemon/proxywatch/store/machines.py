@@ -14,7 +14,7 @@ from proxywatch.base.frames import Numbers, rows_at
 from proxywatch.base.times import HOUR
 from proxywatch.store.frames import ROWS, execute_over
 from proxywatch.store.state import EACH, State, as_json
-from proxywatch.store.usage import OTHER_SITES
+from proxywatch.store.usage import ADDED_TO_MALICIOUS, OTHER_SITES
 
 _NAMED_SITES = 10
 
@@ -24,19 +24,18 @@ class StoredMachines:
         self._state = state
 
     def read_machines(self, addresses: Sequence[str]) -> dict[str, Machine]:
-        sql = f"SELECT client, last_seen, calls, count, reported, tallies FROM machines WHERE client IN {EACH}"
+        sql = f"SELECT client, calls, count, reported, tallies FROM machines WHERE client IN {EACH}"
         rows = self._state.sql.execute(sql, (as_json(addresses),)).fetchall()
         return {
-            address: Machine(address, seen, calls, count, reported, _tallies(tallies))
-            for address, seen, calls, count, reported, tallies in rows
+            address: Machine(address, calls, count, reported, _tallies(tallies))
+            for address, calls, count, reported, tallies in rows
         }
 
     def write_machines(self, machines: dict[str, Machine]) -> None:
         rows = (
-            (address, one.last_seen, one.count, one.reported, json.dumps(one.tallies), one.calls)
-            for address, one in machines.items()
+            (address, one.count, one.reported, json.dumps(one.tallies), one.calls) for address, one in machines.items()
         )
-        self._state.sql.executemany("REPLACE INTO machines VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._state.sql.executemany("REPLACE INTO machines VALUES (?, ?, ?, ?, ?)", rows)
 
     def read_callers(self, sites: Numbers) -> Numbers:
         sql = f"SELECT id, callers FROM sites WHERE callers AND id IN {EACH}"
@@ -74,9 +73,7 @@ def count_calls(state: State, findings: list[Finding]) -> None:
     sql = f"""
         INSERT OR ROLLBACK INTO malicious
         SELECT column1, column2, column3, coalesce(name, '{OTHER_SITES}'), '{BEHAVIOUR}', column5, column6
-        FROM ({ROWS}) LEFT JOIN sites ON id = column4 WHERE true
-        ON CONFLICT (hour, client, user, site, category)
-        DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
+        FROM ({ROWS}) LEFT JOIN sites ON id = column4 WHERE true {ADDED_TO_MALICIOUS}"""
     execute_over(state, sql, counts)
 
 
@@ -88,7 +85,7 @@ def _most_called(sites: Numbers) -> Numbers:
     return named[places]
 
 
-def add_suspects(state: State, findings: list[Finding]) -> None:
+def add_finding_evidence(state: State, findings: list[Finding]) -> None:
     """Each is evidence against itself, with no window around it."""
     sql = """
         INSERT INTO evidence (
@@ -96,6 +93,8 @@ def add_suspects(state: State, findings: list[Finding]) -> None:
             requests, downloaded, opened, inferred, pause, parts, candidate, provisional, lead
         ) VALUES (?1, ?2, ?2, ?3, ?4, ?4, ?5, ?6, 1, 0, 0, 0, 0, 0, 1, 0, 1)"""
     rows = (
-        (one.visit["client_id"], *call, one.visit["start"], BEHAVIOUR) for one in findings for call in one.suspects()
+        (one.visit["client_id"], *call, one.visit["start"], BEHAVIOUR)
+        for one in findings
+        for call in one.calls_to_propose()
     )
     state.sql.executemany(sql, rows)

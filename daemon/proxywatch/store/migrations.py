@@ -27,8 +27,9 @@ def state_1_to_2(sql: sqlite3.Connection) -> None:
         ALTER TABLE sites ADD embedding_clients INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE sites ADD inside_clients INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE sites ADD callers INTEGER NOT NULL DEFAULT 0;
+        DROP INDEX flagged_sites;
         CREATE TABLE machines (
-            client TEXT PRIMARY KEY, last_seen INTEGER NOT NULL, count INTEGER NOT NULL, reported INTEGER NOT NULL,
+            client TEXT PRIMARY KEY, count INTEGER NOT NULL, reported INTEGER NOT NULL,
             tallies TEXT NOT NULL, calls BLOB NOT NULL
         );
         CREATE INDEX clients_by_user ON clients (user COLLATE NOCASE) WHERE user != '';

@@ -21,7 +21,7 @@ from proxywatch.store.windows import blank_visits
 from proxywatch.visits.clock import LONG_RUN, LogClock
 from proxywatch.visits.recent import Segment
 
-# The daemon leaves the lines an hour to say that it is time. Together these stay well under a day.
+# Expiry runs every 20 hours, and an hour later on a silent log, which stays well under a day.
 _EVERY, _LEFT_TO_LINES = 20 * HOUR, HOUR
 
 _DATED_BY = {
@@ -109,7 +109,7 @@ class Retention:
 
         changes = sql.total_changes
         with state.shredding():
-            # Visits reach `last_seen` only when a segment settles, so those that are left vouch for their own.
+            # `last_seen` lags until a segment settles, so the clients and sites of recent visits are kept.
             in_use = blank_visits(state, lambda visits: is_old(visits["start"]))
             for table, column in (("clients", "client"), ("sites", "site")):
                 kept = as_json(np.unique(in_use[column]).tolist())

@@ -26,7 +26,9 @@ FORMAT = DatabaseFormat(
         CREATE INDEX clients_by_user ON clients (user COLLATE NOCASE) WHERE user != '';
         CREATE TABLE sites (
             id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
-            first_seen INTEGER, last_seen INTEGER NOT NULL, suspected_at INTEGER, flagged_at INTEGER,
+            first_seen INTEGER, last_seen INTEGER NOT NULL,
+            suspected_at INTEGER,  -- when it was first visited inside a window
+            flagged_at INTEGER,
             refused_at INTEGER NOT NULL DEFAULT 0,  -- when the proxy last refused one of its pages
             requests INTEGER NOT NULL DEFAULT 0, opened INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0,
             inside INTEGER NOT NULL DEFAULT 0,
@@ -35,10 +37,9 @@ FORMAT = DatabaseFormat(
             callers INTEGER NOT NULL DEFAULT 0
         );
         CREATE TABLE machines (  -- what each has been doing; `tallies` is JSON
-            client TEXT PRIMARY KEY, last_seen INTEGER NOT NULL, count INTEGER NOT NULL, reported INTEGER NOT NULL,
+            client TEXT PRIMARY KEY, count INTEGER NOT NULL, reported INTEGER NOT NULL,
             tallies TEXT NOT NULL, calls BLOB NOT NULL
         );
-        CREATE INDEX flagged_sites ON sites (flagged_at) WHERE flagged_at IS NOT NULL;
         CREATE TABLE destinations (  -- '' for no host or address; once as allowed and once as not
             id INTEGER PRIMARY KEY AUTOINCREMENT, host TEXT NOT NULL, allowed INTEGER NOT NULL, ip TEXT NOT NULL,
             first_seen INTEGER NOT NULL, bpn REAL, detectors REAL,

@@ -9,6 +9,9 @@ from proxywatch.store.state import State
 
 # Stands for the sites of a finding that are counted together.
 OTHER_SITES = ""
+ADDED_TO_MALICIOUS = """
+    ON CONFLICT (hour, client, user, site, category)
+    DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
 
 
 def add_usage(state: State, served: pl.DataFrame, malicious: pl.DataFrame) -> None:
@@ -16,11 +19,7 @@ def add_usage(state: State, served: pl.DataFrame, malicious: pl.DataFrame) -> No
         INSERT INTO served {ROWS}
         ON CONFLICT (hour, entry, category) DO UPDATE SET bytes = bytes + excluded.bytes"""
     execute_over(state, sql, served)
-    sql = f"""
-        INSERT INTO malicious {ROWS}
-        ON CONFLICT (hour, client, user, site, category)
-        DO UPDATE SET times = times + excluded.times, allowed = allowed + excluded.allowed"""
-    execute_over(state, sql, malicious)
+    execute_over(state, f"INSERT INTO malicious {ROWS} {ADDED_TO_MALICIOUS}", malicious)
 
 
 class ThreatRequests(NamedTuple):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from proxywatch.base.frames import Numbers
 from proxywatch.base.times import DAY, FOREVER, HOUR
-from proxywatch.names.world import HELP, MAY_HELP
+from proxywatch.names.world import HELP_ROLES
 from proxywatch.visits.clock import LogClock
 
 # What is kept of a VISIT, with clients, sites and destinations by their ids. It is stored as it is, so a change here is
@@ -51,8 +51,8 @@ _WEB_PORTS = [80, 443]
 
 
 def as_records(visits: pl.DataFrame) -> Records:
-    """Of a visit to a help site nothing is kept but its time, which tells its parts from pages."""
-    is_kept = ~pl.col("role").is_in([HELP, MAY_HELP])
+    """A visit to a help site loses its site and destination. Its client and time stay, to tell its parts from pages."""
+    is_kept = ~pl.col("role").is_in(HELP_ROLES)
     columns = visits.with_columns_seq(
         pl.col("downloaded").fill_null(0),
         pl.col("listed") & is_kept,

@@ -11,7 +11,7 @@ from proxywatch.logs.request import BATCHED
 from proxywatch.names.clients import ClientSet
 from proxywatch.names.help import HelpSites
 from proxywatch.names.sites import is_front_door
-from proxywatch.names.world import HELP, MAY_HELP, host_role, owners_of
+from proxywatch.names.world import HELP, HELP_ROLES, MAY_HELP, host_role, owners_of
 from proxywatch.visits.pages import page_hint
 
 VISIT = pl.Schema(
@@ -35,7 +35,7 @@ VISIT = pl.Schema(
     }
 )
 
-# Names are slow to carry, so only the few visits that may be told to someone have them.
+# Names are slow to carry, so only visits that may be reported have them.
 NAMED_VISIT = pl.Schema(
     {
         **VISIT,
@@ -62,10 +62,7 @@ _FROM_REFERER = [
     pl.col("site_id").alias("own_site_id"),
     pl.when(_inferred).then("referer_site_id").otherwise("site_id").alias("site_id"),
     (pl.when(_inferred).then("referer_entry_id").otherwise("entry_id") != 0).alias("listed"),
-    pl.when(_inferred & pl.col("referer_role").is_in([HELP, MAY_HELP]))
-    .then("referer_role")
-    .otherwise("role")
-    .alias("role"),
+    pl.when(_inferred & pl.col("referer_role").is_in(HELP_ROLES)).then("referer_role").otherwise("role").alias("role"),
     page_hint(_within_site).alias("page_hint"),
 ]
 

@@ -41,8 +41,8 @@ class Finding:
 
     @property
     def kind(self) -> str:
-        """Nobody has a reason to send a stranger that much. A tunnel may be a download or a VPN."""
-        harmless = set(LOADS) if self.summary.users >= FAMILIAR_MACHINES else set(LOADS) - {"upload"}
+        """Tunnels, and uploads to a site that many here use, are only a load. Anything else suggests an infection."""
+        harmless = set(LOADS) if self.summary.callers >= FAMILIAR_MACHINES else set(LOADS) - {"upload"}
         return LOAD if all(sign.name in harmless for sign in self.summary.signs) else INFECTION
 
     @cached_property
@@ -55,7 +55,7 @@ class Finding:
             self.visit["start"], self.visit["machine"], site_or_address(self.main.site), False, self.kind, False
         )
 
-    def suspects(self) -> list[tuple[int, int, int]]:
+    def calls_to_propose(self) -> list[tuple[int, int, int]]:
         """Gives the site, destination and start of the first call to each name that it speaks against.
 
         Most names in a spray are innocent: they are what the machine was told to attack or to click on.
@@ -66,7 +66,7 @@ class Finding:
                 calls = self.summary.calls[sign.places]
                 counts = Counter(calls["site"].tolist())
                 for start, site, destination, _, bare, *_ in sorted(calls.tolist()):
-                    # A stray visit may fall on the beat, and a name that the beat takes in turn comes again.
+                    # Names that the beat rotates through repeat, and a stray visit that falls on it doesn't.
                     if not bare and counts[site] >= max(min(2, len(calls)), max(counts.values()) / 4):
                         firsts.setdefault(site, (site, destination, start))
         return list(firsts.values())
@@ -130,6 +130,6 @@ class Finding:
             yield f"its habit is {f'up to {in_bytes(sign.habit)}' if sign.habit else 'far less'}"
         if not calls["allowed"].any():
             yield "none of it got through"
-        others = self.summary.users - 1
+        others = self.summary.callers - 1
         if len(sites) == 1 and calls["site"][0] == self.visit["own_site_id"] and others < FAMILIAR_MACHINES - 1:
             yield f"only {counted(others, 'other machine')} here used it" if others else "no other machine uses it"

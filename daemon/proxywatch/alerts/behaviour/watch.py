@@ -39,7 +39,6 @@ Earlier = Sequence[NDArray[Any]]
 @dataclass
 class Machine:
     address: str
-    last_seen: int = 0
     calls: bytes = b""  # its last KEPT_CALLS, as CALLs
     count: int = 0  # of all its calls
     reported: int = 0  # the first so many have been in a finding, or have had their chance
@@ -65,7 +64,7 @@ class Summary(NamedTuple):
     signs: list[Sign]
     calls: Calls  # that the signs point into
     unreported: int  # the place of the first of them that was in no earlier finding
-    users: int  # how many machines have used the destination of that visit
+    callers: int  # how many machines have used the destination of that visit
 
     @property
     def strengths(self) -> list[float]:
@@ -80,7 +79,7 @@ class Watch:
         self._callers = np.empty(0, np.int64)  # by site; -1 until it has been read
 
     def findings(self, visits: pl.DataFrame, earlier: Earlier, detectors: MachineDetectors | None) -> list[Summary]:
-        """Returns the summaries that pass a built-in bound, and that any detectors find unlike this site's own."""
+        """Returns the summaries that pass a built-in bound, and that any detectors find unusual here."""
         found = []
         for summary, machine, count in self._summaries(visits, earlier, least=1, with_blanks=False):
             if summary.signs and (not detectors or detectors.flags(summary.strengths)):
@@ -97,9 +96,11 @@ class Watch:
         """Also gives the machine, and its count of calls by then. A blank summary is one with no sign to look for."""
         unfamiliar = np.flatnonzero(~visits["familiar"].to_numpy())
         browsing, skipped = Browsing(*after(earlier, visits)), len(earlier[0])
-        users = np.full(len(visits), FAMILIAR_MACHINES)
-        users[unfamiliar] = self._count_users(visits, unfamiliar, lambda rows: browsing.at(rows + skipped, *BY_A_LINK))
-        calling: Numbers = np.flatnonzero((users < FAMILIAR_MACHINES) & ~are_handshakes(visits))
+        callers = np.full(len(visits), FAMILIAR_MACHINES)
+        callers[unfamiliar] = self._count_callers(
+            visits, unfamiliar, lambda rows: browsing.at(rows + skipped, *BY_A_LINK)
+        )
+        calling: Numbers = np.flatnonzero((callers < FAMILIAR_MACHINES) & ~are_handshakes(visits))
         calling = calling[~browsing.at(calling + skipped, *AMID_BROWSING)]
         loading, amounts = find_loads(visits)
         if not len(calling) + len(loading):
@@ -121,15 +122,15 @@ class Watch:
             unreported = size - (count - machine.reported)
             if not (machine.reported and _is_fresh(held, unreported)):
                 signs = examine(held, sought, least)
-                yield Summary(row, machine.address, signs, held, unreported, int(users[row])), machine, count
+                yield Summary(row, machine.address, signs, held, unreported, int(callers[row])), machine, count
 
         for row, owner, (time, *amount) in loads:
             if signs := _add_loads(machine := machines[owner], time, amount, least):
                 call = as_calls(visits[row, _OF_A_CALL], np.zeros(1, bool))
-                yield Summary(row, machine.address, signs, call, 0, int(users[row])), machine, 0
+                yield Summary(row, machine.address, signs, call, 0, int(callers[row])), machine, 0
         self._memory.write_machines({machine.address: machine for machine in machines})
 
-    def _count_users(
+    def _count_callers(
         self, visits: pl.DataFrame, wanted: Numbers, by_link: Callable[[Numbers], NDArray[np.bool_]]
     ) -> Numbers:
         """Gives for each of the wanted rows how many machines have used its site so far."""
@@ -201,17 +202,17 @@ def _add_calls(machines: list[Machine], new: Calls, owners: Numbers) -> tuple[Ca
     sizes = np.minimum(earlier[own] + so_far, KEPT_CALLS)
     due = _Due(places, places + 1 + np.cumsum(earlier)[own], sizes, made[own] + so_far)
 
-    data, starts, done, parts = new.tobytes(), new["start"], 0, []
+    data, done, parts = new.tobytes(), 0, []
     for machine, count in zip(machines, added.tolist(), strict=True):
         parts.append(machine.calls + data[done * CALL.itemsize : (done := done + count) * CALL.itemsize])
         if count:
-            machine.calls, machine.last_seen = parts[-1][-KEPT_CALLS * CALL.itemsize :], int(starts[done - 1])
+            machine.calls = parts[-1][-KEPT_CALLS * CALL.itemsize :]
             machine.count += count
     return np.frombuffer(b"".join(parts), CALL), due
 
 
 def _add_loads(machine: Machine, time: int, amounts: Sequence[int | None], least: float) -> list[Sign]:
-    signs, machine.last_seen = [], time
+    signs = []
     for name, amount in zip(LOADS, amounts, strict=False):
         if amount:
             tally = machine.tallies[name] = machine.tallies.get(name, NO_TALLY).add(time, amount)

@@ -25,7 +25,7 @@ class Dialect:
     read_user: Callable[[str], str | None]
     # These go by the fields. A `status` is a number by then, and `anonymous` says that there is no user.
     outcome: Callable[[LogOptions], pl.Expr]
-    routine: pl.Expr  # no client's request
+    routine: pl.Expr  # true for a line that is no client's request
     via_proxy: pl.Expr  # the server is another proxy
     # Whether a line whose URL names no host is routine, rather than a request that was broken off.
     needs_host: bool

@@ -52,7 +52,7 @@ _DRAWS = 256
 class Growth:
     self_radius: float = 8  # in steps of the grid
     strict: bool = False  # whether a new sphere shrinks to clear the others
-    centres: Literal["anywhere", "corners", "near self"] = "near self"  # the first is as published
+    centres: Literal["anywhere", "corners", "near self"] = "near self"  # the others are for benchmarks
     coverage: float = 0.999
     most: int = 256
 

@@ -1,4 +1,4 @@
-"""The detector set for what machines do over time. Self is the summaries of this site's own machines."""
+"""The detector set for what machines do over time. Self is the summaries of the local machines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class MachineDetectors:
 
     @classmethod
     def train(cls, summaries: NDArray[np.floating], machines: NDArray[np.integer], many: int, seed: int) -> Self | None:
-        """What fewer than `many` machines do is no habit of the site, and may be an infection. None for too few."""
+        """What fewer than `many` machines do is no local habit, and may be an infection. None for too few."""
         is_self = np.ones(len(summaries), bool)
         for strengths in summaries.T:
             peaks = np.zeros(machines.max(initial=0) + many)
