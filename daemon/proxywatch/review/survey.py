@@ -19,12 +19,12 @@ from proxywatch.logs.dialects.dialect import Dialect
 from proxywatch.logs.parse import dialect_in_force, lines_of, parser_for
 from proxywatch.logs.parsed import FileStats
 from proxywatch.names.clients import ClientSet
+from proxywatch.tail.chunk import CHUNK_BYTES
 from proxywatch.tail.finished import read_finished
 from proxywatch.visits.people import shared_addresses
 
 MAX_FILES = 12
 SAMPLE_BYTES = 8 << 20
-_CHUNK_BYTES = 4 << 20
 _MAX_NAMED = 3
 
 
@@ -82,14 +82,14 @@ def _forbidden(path: Path) -> str:
 
 def _sample(path: Path, source: Source) -> _Sample:
     sample = _Sample(path)
-    for chunk in read_finished(path, parser_for(source), _CHUNK_BYTES):
+    for chunk in read_finished(path, parser_for(source)):
         sample.stats.add(chunk.parsed)
         sample.requests.append(chunk.parsed.requests)
         sample.dialect = dialect_in_force(chunk.parsed, source)
         if sample.dialect and sample.dialect.logformat:
             sample.signs += count_signs(lines_of(chunk.raw[: chunk.length], source), sample.dialect)
         sample.is_partial = chunk.more
-        if sample.stats.skipped or chunk.offset + chunk.length > SAMPLE_BYTES - _CHUNK_BYTES // 2:
+        if sample.stats.skipped or chunk.offset + chunk.length > SAMPLE_BYTES - CHUNK_BYTES // 2:
             break
     return sample
 

@@ -28,8 +28,6 @@ from proxywatch.service.habits import Habits
 from proxywatch.store.decisions import approvals, read_decisions
 from proxywatch.tail.finished import read_finished
 
-_CHUNK_BYTES = 4 << 20
-
 
 class Training(NamedTuple):
     result: TrainingResult
@@ -91,7 +89,7 @@ def _read(
     for log in logs:
         stats, done = FileStats(), 0.0
         try:
-            for chunk in read_finished(log, parser_for(config.source_of(log)), _CHUNK_BYTES):
+            for chunk in read_finished(log, parser_for(config.source_of(log))):
                 stats.add(chunk.parsed)
                 if stats.skipped:
                     break

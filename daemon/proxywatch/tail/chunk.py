@@ -10,7 +10,7 @@ from proxywatch.tail.content import FileContent
 from proxywatch.tail.lines import LEAST_READ, Cut, cut_lines
 from proxywatch.tail.siblings import parse_with_siblings
 
-CHUNK_BYTES = 7 << 20  # a larger chunk is hardly faster, and parsing one takes several times its size in memory
+CHUNK_BYTES = 4 << 20  # a larger chunk is hardly faster, and parsing one takes several times its size in memory
 
 
 class ReplacedError(Exception):
