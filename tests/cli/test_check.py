@@ -96,7 +96,7 @@ def test_unreadable_log_is_bad_input(check, tmp_path):
 def test_many_and_large_files_are_sampled(check, monkeypatch):
     monkeypatch.setattr(survey, "MAX_FILES", 2)
     monkeypatch.setattr(survey, "SAMPLE_BYTES", 1000)
-    monkeypatch.setattr(survey, "_CHUNK_BYTES", 1000)
+    monkeypatch.setattr(survey, "CHUNK_BYTES", 1000)
     report = check({f"logs/{name}.log": squid() * 100 for name in "abc"}).stdout
     assert "sampling the newest 2" in report
     assert report.count("in a sample of the first") == 2

@@ -82,7 +82,7 @@ def _forbidden(path: Path) -> str:
 
 def _sample(path: Path, source: Source) -> _Sample:
     sample = _Sample(path)
-    for chunk in read_finished(path, parser_for(source)):
+    for chunk in read_finished(path, parser_for(source), CHUNK_BYTES):
         sample.stats.add(chunk.parsed)
         sample.requests.append(chunk.parsed.requests)
         sample.dialect = dialect_in_force(chunk.parsed, source)
