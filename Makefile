@@ -15,8 +15,9 @@ CONDA ?= micromamba
 demo: $(INSTALLED)
 	@$(BIN)/proxywatch demo
 
-# One more than the cores, as many tests wait for a daemon.
+# One more than the cores, as many tests wait for a daemon. Each would compile the source anew if Python kept no bytecode.
 test: $(INSTALLED)
+	@$(BIN)/python -m compileall -q daemon
 	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist worksteal
 
 test-lowest: $(LOWEST)/installed

@@ -1,7 +1,12 @@
+import gc
+
 import pytest
 
 from tests.support.deployment import Deployment
 from tests.support.review import Office, a_morning
+
+# As the command does. By default the collector keeps going over every test and library.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture
