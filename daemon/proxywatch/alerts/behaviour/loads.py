@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from proxywatch.base.frames import Numbers, rows_at
@@ -34,7 +35,7 @@ def find_loads(visits: pl.DataFrame) -> tuple[Numbers, list[tuple[Any, ...]]]:
     """Returns the rows of the VISITs that add to any load, and for each its time and what it adds to each load."""
     amounts = visits.select_seq(load.amount.alias(name) for name, load in LOADS.items())
     adds = pl.any_horizontal(pl.all().is_not_null()) & ~visits["allowlisted"] & (visits["role"] != HELP)
-    rows = amounts.select_seq(adds).to_series().arg_true().to_numpy()
+    rows = np.flatnonzero(amounts.select_seq(adds).to_series().fill_null(False).to_numpy())
     return rows, rows_at(pl.DataFrame([visits["time"].to_physical(), *amounts]), rows).rows()
 
 
