@@ -182,3 +182,14 @@ def test_reload_frees_the_old_caches_without_the_garbage_collector(school):
             assert old_criteria() is None
         finally:
             gc.enable()
+
+
+def test_page_cache_grows_with_the_destinations_up_to_a_limit(school):
+    def kilobytes_with(number):
+        state.sql.execute("INSERT INTO destinations VALUES (?1, ?1, 1, '', 0, NULL, NULL)", (number,))
+        engine.process(batch_of([tmg(0, "news.example")]))
+        return -state.sql.execute("PRAGMA cache_size").fetchone()[0]
+
+    with closing(State(school.config.state_dir, write=True)) as state:
+        engine = Engine(state, Criteria.load(school.config))
+        assert [kilobytes_with(number) for number in (1, 500_001, 9_000_000)] == [16_000, 64_000, 128_000]

@@ -77,6 +77,7 @@ class Engine:
         """After an error nothing has changed, and the same batch can be given again. Call `deliver` next."""
         results = Results()
         with self._transaction() as (recent, *_):
+            self.state.fit_cache()
             if len(requests := watched(batch.requests, self.criteria.ignored, self.criteria.config.networks)):
                 self._take_all(requests, results)
             save_bookmarks(self.state, map(vars, batch.bookmarks))

@@ -12,9 +12,8 @@ from proxywatch.base.files import create_private, make_folder
 
 PATIENCE = 10.0  # seconds to wait for another process's lock
 _CHECKED_WHOLE_UP_TO = 512 << 20  # past this a check would delay the start by many seconds
-_LEAST_CACHED, _MOST_CACHED = 4096, 32_768  # pages of 4 kB
 _WRITING = """
-    PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;
+    PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000;
     PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432"""
 _PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY}
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
@@ -154,20 +153,11 @@ class Database:
         with self.explained():
             self.sql.execute(f"BEGIN {mode}")
             try:
-                if mode == "IMMEDIATE":
-                    self._fit_cache()
                 yield
                 self.sql.commit()
             except BaseException:
                 self.sql.rollback()
                 raise
-
-    def _fit_cache(self) -> None:
-        """New names land all over their indexes, so with a fixed cache each would cost more than the last."""
-        (pages,) = self.sql.execute("PRAGMA page_count").fetchone()
-        wanted = min(max(pages // 2 // _LEAST_CACHED, 1) * _LEAST_CACHED, _MOST_CACHED)
-        if self.sql.execute("PRAGMA cache_size").fetchone() != (wanted,):  # setting it recompiles every statement
-            self.sql.execute(f"PRAGMA cache_size = {wanted}")
 
     @contextmanager
     def scratch(self) -> Iterator[None]:

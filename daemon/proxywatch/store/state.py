@@ -110,6 +110,9 @@ FORMAT = DatabaseFormat(
 
 
 # For `WHERE id IN {EACH}`, with `as_json(values)` as its parameter: one statement however many values there are.
+# How the page cache grows.
+_DESTINATIONS_A_STEP, _KILOBYTES_A_STEP, _MOST_STEPS = 125_000, 16_000, 8
+
 EACH = "(SELECT value FROM json_each(?))"
 
 
@@ -130,6 +133,14 @@ class State(Database):
 
     def set_note(self, name: str, value: Any) -> None:
         self.sql.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+
+    def fit_cache(self) -> None:
+        """New names land all over their indexes, so with a fixed cache each would cost more than the last."""
+        sql = "SELECT coalesce((SELECT max(id) FROM destinations) - (SELECT min(id) FROM destinations), 0)"
+        steps = self.sql.execute(sql).fetchone()[0] // _DESTINATIONS_A_STEP
+        wanted = -_KILOBYTES_A_STEP * min(max(steps, 1), _MOST_STEPS)
+        if self.sql.execute("PRAGMA cache_size").fetchone() != (wanted,):  # setting it recompiles every statement
+            self.sql.execute(f"PRAGMA cache_size = {wanted}")
 
     def rebuild(self) -> None:
         """SQLite leaves stray copies of rows as it moves them between pages, and only this removes those."""
