@@ -3,7 +3,6 @@
 import json
 import random
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.campuses import PROXYWATCH, SHARED, campus, logs_of
@@ -59,14 +58,13 @@ def _notifications(site: Path) -> None:
             eventually(lambda: any(title in message["title"] for message in hook.taken), 120)
             show(what, f"{time.perf_counter() - started:6.2f} s")
 
-        with daemon(config), ExitStack() as stack:
+        line = f"{now:.3f} 9 10.0.0.1 TCP_TUNNEL/200 900 CONNECT c2.example:443 - HIER_DIRECT/192.0.2.1 -\n"
+        with daemon(config):
             started = time.perf_counter()
-            stack.enter_context(daemon(config, "serve"))
-            wait_for("digest", "from starting `serve` to a digest that is due", started)
-            log.write_text(
-                f"{now:.3f} 9 10.0.0.1 TCP_TUNNEL/200 900 CONNECT c2.example:443 - HIER_DIRECT/192.0.2.1 -\n"
-            )
-            wait_for("urgent alert", "from a line to its urgent notification", time.perf_counter())
+            with daemon(config, "serve"):
+                wait_for("digest", "from starting `serve` to a digest that is due", started)
+                log.write_text(line)
+                wait_for("urgent alert", "from a line to its urgent notification", time.perf_counter())
 
 
 def on_the_campus() -> None:

@@ -12,7 +12,7 @@ from proxywatch.lists.lists import Lists
 from proxywatch.models.model import Model
 from proxywatch.names.clients import ClientSet
 from proxywatch.names.help import HelpSites
-from proxywatch.store.decisions import Decision, History, approvals, safeguard
+from proxywatch.store.decisions import Decision, History, allowed_targets, approvals, safeguard
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Criteria:
     @cached_property
     def lists(self) -> Lists:
         """An approved target counts as listed, and an allowed one as allowlisted."""
-        allowed = [one.target for one in self.decisions if one.verdict == "allowed"]
+        allowed = allowed_targets(self.decisions)
         return self.listed_in_files.with_entries(approvals(self.decisions), allowed).with_kinds(self.config.categories)
 
     @cached_property

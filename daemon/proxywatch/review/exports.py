@@ -17,7 +17,7 @@ from proxywatch.names.addresses import is_address
 from proxywatch.names.coverage import covers, with_parents
 from proxywatch.names.hosts import canonical_host
 from proxywatch.review.export_formats import Blocks, Exported, write_out
-from proxywatch.store.decisions import Decision, decision_history, read_decisions
+from proxywatch.store.decisions import Decision, allowed_targets, decision_history, read_decisions
 
 
 class Allowlist:
@@ -26,7 +26,7 @@ class Allowlist:
 
     @classmethod
     def load(cls, config: Config, decisions: list[Decision]) -> "Allowlist":
-        allowed = [decision.target for decision in decisions if decision.verdict == "allowed"]
+        allowed = allowed_targets(decisions)
         return cls(Lists.load((), config.allowlists).with_entries({}, allowed))
 
     def covered(self, names: Iterable[str]) -> set[str]:

@@ -25,7 +25,7 @@ class Forgotten(NamedTuple):
 
 def forget_person(config: Config, person: Person, patience: float = _PATIENCE) -> Forgotten:
     """Each step can be repeated, so a run that was cut short is finished by another."""
-    rows = 0
+    rows, networks = 0, config.networks
     with borrowed_writer(config.state_dir, patience):
         if (config.state_dir / FORMAT.file_name).exists():
             with closing(State(config.state_dir, write=True)) as state:
@@ -33,7 +33,7 @@ def forget_person(config: Config, person: Person, patience: float = _PATIENCE) -
                 deliver(state, config.alert_log)
                 rows = erase_person(state, person)
                 compact(state)
-        lines = erase_lines(config.alert_log, lambda line: person.is_in_line(line, config.networks))
+        lines = erase_lines(config.alert_log, lambda line: person.is_in_line(line, networks))
         erase_from_looks(config.state_dir, person.matches)
         reword_reasons(config.state_dir, _without_name(person))
     return Forgotten(rows, lines, rotated_copies(config.alert_log))

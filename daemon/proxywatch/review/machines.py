@@ -9,7 +9,7 @@ from proxywatch.base.times import HOUR, rfc3339
 from proxywatch.base.words import name_client, some_of
 from proxywatch.names.coverage import with_parents
 from proxywatch.store.alerts import findings_since
-from proxywatch.store.decisions import Decision
+from proxywatch.store.decisions import Decision, allowed_targets
 from proxywatch.store.state import State
 from proxywatch.store.usage import OTHER_SITES, ThreatRequests, threat_requests
 
@@ -56,7 +56,7 @@ def machines_to_check(state: State, since: int, decisions: Sequence[Decision] = 
 
     What the decisions have since allowed needs no checking.
     """
-    allowed = {one.target for one in decisions if one.verdict == "allowed"}
+    allowed = set(allowed_targets(decisions))
     requests, findings = defaultdict(list), defaultdict(list)
     for row in threat_requests(state, since // HOUR * HOUR):
         if not allowed or allowed.isdisjoint(with_parents(row.site)):

@@ -8,7 +8,7 @@ from proxywatch.base.globs import digest_of
 from proxywatch.config.schema import Config
 from proxywatch.names.coverage import with_parents
 from proxywatch.proposals.proposal import Proposal
-from proxywatch.store.decisions import Decision, read_decisions, read_history
+from proxywatch.store.decisions import Decision, allowed_targets, read_decisions, read_history
 from proxywatch.store.proposals import read_proposals
 from proxywatch.store.state import State, reading
 
@@ -44,7 +44,7 @@ def _unsettled(state: State | None, config: Config, least: float) -> list[Propos
 
 def _undecided(proposals: list[Proposal], decisions: list[Decision]) -> list[Proposal]:
     decided = {decision.target for decision in decisions}
-    shielded = {name for one in decisions if one.verdict == "allowed" for name in with_parents(one.target)}
+    shielded = {name for target in allowed_targets(decisions) for name in with_parents(target)}
     return [one for one in proposals if decided.isdisjoint(with_parents(one.target)) and one.target not in shielded]
 
 

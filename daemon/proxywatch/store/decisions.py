@@ -7,7 +7,7 @@ Each change is backed up. While the file is lost, damaged or locked, readers get
 import shlex
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -111,6 +111,10 @@ def count_decisions(state_dir: Path) -> int:
 def approvals(decisions: list[Decision]) -> dict[str, str]:
     """Returns the category of each approved target."""
     return {one.target: one.category or "approved" for one in decisions if one.verdict == "approved"}
+
+
+def allowed_targets(decisions: Iterable[Decision]) -> list[str]:
+    return [one.target for one in decisions if one.verdict == "allowed"]
 
 
 def record_decisions(state_dir: Path, decisions: list[Decision]) -> None:

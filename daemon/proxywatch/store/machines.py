@@ -27,7 +27,7 @@ class StoredMachines:
         sql = f"SELECT client, calls, count, reported, tallies FROM machines WHERE client IN {EACH}"
         rows = self._state.sql.execute(sql, (as_json(addresses),)).fetchall()
         return {
-            address: Machine(address, calls, count, reported, _tallies(tallies))
+            address: Machine(calls, count, reported, _tallies(tallies))
             for address, calls, count, reported, tallies in rows
         }
 

@@ -109,10 +109,10 @@ FORMAT = DatabaseFormat(
 )
 
 
-# For `WHERE id IN {EACH}`, with `as_json(values)` as its parameter: one statement however many values there are.
 # How the page cache grows.
 _DESTINATIONS_A_STEP, _KILOBYTES_A_STEP, _MOST_STEPS = 125_000, 16_000, 8
 
+# For `WHERE id IN {EACH}`, with `as_json(values)` as its parameter: one statement however many values there are.
 EACH = "(SELECT value FROM json_each(?))"
 
 

@@ -9,7 +9,7 @@ from proxywatch.names.addresses import canonical_range
 from proxywatch.names.coverage import with_parents
 from proxywatch.review.alerts import AlertFilter, by_category, period_of
 from proxywatch.store.alerts import latest_alerts
-from proxywatch.store.decisions import read_decisions
+from proxywatch.store.decisions import allowed_targets, read_decisions
 from proxywatch.store.state import reading
 from proxywatch.web.context import config, span
 from proxywatch.web.people import render_page, require_admin
@@ -28,7 +28,7 @@ def alerts() -> str:
             latest_alerts(state, 0, period.since, with_info, wanted.urgent, wanted.word) if state and period else ()
         )
         found = list(islice(filter(wanted, latest), _MOST_ALERTS + 1))
-    allowed = {one.target for one in read_decisions(config().state_dir) if one.verdict == "allowed"}
+    allowed = set(allowed_targets(read_decisions(config().state_dir)))
     return render_page(
         "alerts.html",
         "Alerts",

@@ -38,7 +38,6 @@ Earlier = Sequence[NDArray[Any]]
 
 @dataclass
 class Machine:
-    address: str
     calls: bytes = b""  # its last KEPT_CALLS, as CALLs
     count: int = 0  # of all its calls
     reported: int = 0  # the first so many have been in a finding, or have had their chance
@@ -107,8 +106,8 @@ class Watch:
             return
 
         addresses, places = factorized(visits["machine"][np.append(calling, loading)])
-        owners, stored = places.to_numpy(), self._memory.read_machines(addresses.to_list())
-        machines = [stored.get(address) or Machine(address) for address in addresses.to_list()]
+        owners, stored = places.to_numpy(), self._memory.read_machines(names := addresses.to_list())
+        machines = [stored.get(address) or Machine() for address in names]
 
         loads = zip(loading.tolist(), owners[len(calling) :].tolist(), amounts, strict=True)
         calling, owners = _first_of_each_moment(visits, calling, owners[: len(calling)], machines)
@@ -122,13 +121,13 @@ class Watch:
             unreported = size - (count - machine.reported)
             if not (machine.reported and _is_fresh(held, unreported)):
                 signs = examine(held, sought, least)
-                yield Summary(row, machine.address, signs, held, unreported, int(callers[row])), machine, count
+                yield Summary(row, names[owners[place]], signs, held, unreported, int(callers[row])), machine, count
 
         for row, owner, (time, *amount) in loads:
             if signs := _add_loads(machine := machines[owner], time, amount, least):
                 call = as_calls(visits[row, _OF_A_CALL], np.zeros(1, bool))
-                yield Summary(row, machine.address, signs, call, 0, int(callers[row])), machine, 0
-        self._memory.write_machines({machine.address: machine for machine in machines})
+                yield Summary(row, names[owner], signs, call, 0, int(callers[row])), machine, 0
+        self._memory.write_machines(dict(zip(names, machines, strict=True)))
 
     def _count_callers(
         self, visits: pl.DataFrame, wanted: Numbers, by_link: Callable[[Numbers], NDArray[np.bool_]]
@@ -213,9 +212,9 @@ def _add_calls(machines: list[Machine], new: Calls, owners: Numbers) -> tuple[Ca
 
 def _add_loads(machine: Machine, time: int, amounts: Sequence[int | None], least: float) -> list[Sign]:
     signs = []
-    for name, amount in zip(LOADS, amounts, strict=False):
+    for (name, load), amount in zip(LOADS.items(), amounts, strict=True):
         if amount:
             tally = machine.tallies[name] = machine.tallies.get(name, NO_TALLY).add(time, amount)
-            if (strength := tally.strength(LOADS[name])) >= least:
+            if (strength := tally.strength(load)) >= least:
                 signs.append(Sign(name, strength, np.zeros(1, int), tally.amount, tally.habit))
     return signs
